@@ -20,10 +20,15 @@ fn start(target: Target) -> String {
         Target::ArmLinux => r#"call void asm sideeffect "svc 0", "{x8},{x0}"(i64 93, i32 %code)"#,
         Target::X86Windows => "call void @ExitProcess(i32 %code)",
     };
+    let entry = if target == Target::X86Windows {
+        "mainCRTStartup"
+    } else {
+        "_start"
+    };
     format!(
         "declare i32 @answer()
          declare void @ExitProcess(i32)
-         define void @_start() {{
+         define void @{entry}() {{
              %code = call i32 @answer()
              {exit}
              unreachable

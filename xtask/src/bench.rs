@@ -1,0 +1,79 @@
+//! `cargo xtask bench`: each row is measured beside its baseline, and reported as a ratio.
+
+pub mod harness;
+mod llvm;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Result, ensure};
+use lexopt::Arg::{Long, Short, Value};
+use lexopt::ValueExt;
+
+use self::harness::Bench;
+use crate::workspace::Workspace;
+
+struct Benchmark {
+    name: &'static str,
+    about: &'static str,
+    run: fn(&Bench) -> Result<()>,
+}
+
+const BENCHMARKS: &[Benchmark] = &[Benchmark {
+    name: "llvm-start",
+    about: "lace-llvm's start-up, against clang's",
+    run: llvm::start_up,
+}];
+
+const USAGE: &str = "\
+Usage: cargo xtask bench [NAME]... [FLAGS]
+
+Runs the benchmarks whose name starts with a NAME, or all of them. Use an idle machine.
+
+  --rounds N     run each contender N times, instead of the benchmark's own count
+  --input FILE   the program in phy's L25 that some benchmarks translate
+
+Benchmarks:
+";
+
+pub fn run(mut flags: lexopt::Parser) -> Result<ExitCode> {
+    let (mut names, mut rounds, mut input) = (Vec::new(), None, None::<PathBuf>);
+    while let Some(flag) = flags.next()? {
+        match flag {
+            Value(name) => names.push(name.string()?),
+            Long("rounds") => rounds = Some(flags.value()?.parse()?),
+            Long("input") => input = Some(std::path::absolute(flags.value()?)?),
+            Long("help") | Short('h') => return Ok(crate::show_help(&usage())),
+            _ => return Err(flag.unexpected().into()),
+        }
+    }
+    for name in &names {
+        let known = BENCHMARKS
+            .iter()
+            .any(|benchmark| benchmark.name.starts_with(name));
+        ensure!(
+            known,
+            "there is no benchmark `{name}`; see `cargo xtask bench --help`"
+        );
+    }
+    let workspace = &Workspace::prepare()?;
+    harness::print_heading();
+    for benchmark in BENCHMARKS {
+        if names.is_empty() || names.iter().any(|name| benchmark.name.starts_with(name)) {
+            let folder = tempfile::tempdir()?;
+            let input = input.as_deref();
+            (benchmark.run)(&Bench {
+                workspace,
+                folder: folder.path(),
+                input,
+                rounds,
+            })?;
+        }
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn usage() -> String {
+    let line = |benchmark: &Benchmark| format!("  {:<14} {}\n", benchmark.name, benchmark.about);
+    USAGE.to_owned() + &BENCHMARKS.iter().map(line).collect::<String>()
+}

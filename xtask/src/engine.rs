@@ -1,0 +1,23 @@
+//! Every command that is the engine's: builds the tools, then becomes `bootlace`.
+
+use std::ffi::OsString;
+use std::os::unix::process::CommandExt;
+use std::process::{Command, ExitCode};
+
+use anyhow::{Context, Result};
+
+use crate::workspace::Workspace;
+
+/// The commands that are of use where the bootstrap cannot run.
+const ON_ANY_HOST: &[&str] = &["doctor", "diff", "clean", "init"];
+
+pub fn run(arguments: &[OsString]) -> Result<ExitCode> {
+    let workspace = if ON_ANY_HOST.iter().any(|command| arguments[0] == *command) {
+        Workspace::prepare_on_any_host()?
+    } else {
+        Workspace::prepare()?
+    };
+    // The working directory stays the caller's, to which the arguments are relative.
+    let mut bootlace = Command::new(workspace.tools.join("bootlace"));
+    Err(bootlace.args(arguments).env("PATH", &workspace.path).exec()).context("cannot run bootlace")
+}

@@ -1,0 +1,111 @@
+//! How this machine runs a target's programs, and compiles C for it.
+
+use std::env;
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use anyhow::{Result, ensure};
+use lace_llvm::Target;
+
+use crate::workspace::Workspace;
+
+pub struct Platform {
+    pub target: Target,
+    native: bool,
+    wine_prefix: PathBuf,
+}
+
+impl Platform {
+    /// Makes the emulator ready. `None` when it is missing, which is an error in CI.
+    pub fn open(workspace: &Workspace, target: Target) -> Result<Option<Self>> {
+        let native = target == Target::host()?;
+        let platform = Self {
+            target,
+            native,
+            wine_prefix: workspace.scratch("wine"),
+        };
+        if !platform.emulator().map_or(Ok(true), available)? {
+            return Ok(None);
+        }
+        if target == Target::X86Windows {
+            // Wine's first start talks on standard error, and its services hold on to any pipe.
+            let mut warm_up = platform.command("cmd");
+            warm_up
+                .args(["/c", "exit"])
+                .stdout(Stdio::null())
+                .stderr(Stdio::null());
+            ensure!(warm_up.status()?.success(), "wine does not start");
+        }
+        Ok(Some(platform))
+    }
+
+    fn emulator(&self) -> Option<&'static str> {
+        (!self.native).then_some(match self.target {
+            Target::X86Linux => "qemu-x86_64",
+            Target::ArmLinux => "qemu-aarch64",
+            Target::X86Windows => "wine",
+        })
+    }
+
+    /// The name of Debian's cross toolchain.
+    fn toolchain(&self) -> &'static str {
+        match self.target {
+            Target::X86Linux => "x86_64-linux-gnu",
+            Target::ArmLinux => "aarch64-linux-gnu",
+            Target::X86Windows => "x86_64-w64-mingw32",
+        }
+    }
+
+    pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
+        let Some(emulator) = self.emulator() else {
+            return Command::new(program);
+        };
+        let mut command = Command::new(emulator);
+        if self.target == Target::X86Windows {
+            command
+                .env("WINEPREFIX", &self.wine_prefix)
+                .env("WINEDEBUG", "-all");
+            // No installers for .NET or HTML, and no debugger waiting after a crash.
+            command.env("WINEDLLOVERRIDES", "mscoree,mshtml,winedbg.exe=");
+            command.env("LC_ALL", "C.UTF-8");
+        } else {
+            command
+                .arg("-L")
+                .arg(Path::new("/usr").join(self.toolchain()));
+        }
+        command.arg(program);
+        command
+    }
+
+    pub fn c_compiler(&self) -> String {
+        if self.native {
+            "cc".to_owned()
+        } else {
+            format!("{}-gcc", self.toolchain())
+        }
+    }
+
+    pub fn program_name(&self, stem: &str) -> String {
+        let extension = if self.target == Target::X86Windows {
+            ".exe"
+        } else {
+            ""
+        };
+        format!("{stem}{extension}")
+    }
+}
+
+/// Whether a test that needs `program` can run. In CI a missing one is an error, never a skip.
+pub fn available(program: &str) -> Result<bool> {
+    let path = env::var_os("PATH").unwrap_or_default();
+    if env::split_paths(&path).any(|folder| folder.join(program).is_file()) {
+        return Ok(true);
+    }
+    ensure!(
+        env::var_os("CI").is_none(),
+        "`{program}` is not installed; see ci/packages.txt"
+    );
+    eprintln!("skipped: `{program}` is not installed");
+    Ok(false)
+}
