@@ -10,12 +10,7 @@ use lace_llvm::{Sysroot, Target};
 
 use crate::arguments::{Input, Options};
 
-const EVERY_TARGET: &[&str] = &[
-    "--entry=_start",
-    "--gc-sections",
-    "--build-id=none",
-    "-static",
-];
+const EVERY_TARGET: &[&str] = &["--gc-sections", "--build-id=none", "-static"];
 
 fn target_flags(target: Target) -> &'static [&'static str] {
     match target {
