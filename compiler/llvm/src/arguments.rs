@@ -11,6 +11,7 @@ use lace_llvm::Target;
 pub enum Job {
     Help,
     Version,
+    PrintFiles(PathBuf),
     Compile {
         source: PathBuf,
         product: Product,
@@ -65,6 +66,10 @@ pub fn parse(arguments: impl Iterator<Item = OsString>) -> Result<Job> {
         match argument.as_bytes() {
             b"--help" | b"-h" => return Ok(Job::Help),
             b"--version" => return Ok(Job::Version),
+            b"--print-files" => {
+                let program = arguments.next().unwrap_or("lace-llvm".into());
+                return Ok(Job::PrintFiles(program.into()));
+            }
             _ => line.take(&argument, &mut arguments)?,
         }
     }

@@ -3,12 +3,14 @@
 mod api;
 mod arguments;
 mod compile;
+mod files;
 mod link;
 mod sections;
 
 use std::env;
 use std::fs;
 use std::io::{self, Write};
+use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use anyhow::{Context, Result};
@@ -41,6 +43,7 @@ fn run(job: Job) -> Result<()> {
     match job {
         Job::Help => print(include_str!("usage.txt").as_bytes()),
         Job::Version => print_version(),
+        Job::PrintFiles(program) => print_files(&program),
         Job::Compile {
             source,
             product,
@@ -63,6 +66,13 @@ fn print_version() -> Result<()> {
         )
         .as_bytes(),
     )
+}
+
+fn print_files(program: &Path) -> Result<()> {
+    let files = files::behind(program)?;
+    files
+        .iter()
+        .try_for_each(|file| print(&[file.as_os_str().as_bytes(), b"\n"].concat()))
 }
 
 fn compile_and_link(mut inputs: Vec<Input>, options: &Options) -> Result<()> {

@@ -1,6 +1,7 @@
 //! Runs the real `lace-llvm`, as an action would: with no variables at all.
 
 use std::fs;
+use std::os::unix::fs::symlink;
 use std::path::Path;
 use std::process::{Command, Output};
 
@@ -254,4 +255,41 @@ fn an_installed_copy_prefers_the_llvm_beside_it() {
         .env(Sysroot::VARIABLE, &sysroot.folder)
         .arg("--version");
     assert!(String::from_utf8_lossy(&overridden.output().unwrap().stdout).contains("on LLVM 22"));
+}
+
+#[test]
+fn lists_its_own_library_and_linker() {
+    let files = succeed(Path::new("."), "--print-files");
+    let files: Vec<&str> = files.lines().collect();
+    assert!(
+        files[0].contains("libLLVM.so") && files[1].ends_with("rust-lld"),
+        "{files:?}"
+    );
+}
+
+#[test]
+fn an_unusable_clang_is_refused_by_name_and_version() {
+    let folder = tempdir().unwrap();
+    let clang = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fake-clang");
+    symlink(clang, folder.path().join("my-clang")).unwrap();
+    for (banner, reason) in [
+        (
+            "Debian clang version 14.0.6",
+            "`./my-clang` is clang 14.0.6, which is too old",
+        ),
+        (
+            "clang version 20.1.0",
+            "has no lld; install it (Debian: lld-20)",
+        ),
+        ("gcc 12.2.0", "neither clang nor lace-llvm"),
+    ] {
+        fs::write(folder.path().join("banner"), banner).unwrap();
+        refuse(folder.path(), "--print-files ./my-clang", 1, reason);
+    }
+    refuse(
+        folder.path(),
+        "--print-files clang-99",
+        1,
+        "`clang-99` is not installed",
+    );
 }
