@@ -30,7 +30,7 @@ pub fn behind(program: &Path) -> Result<Vec<PathBuf>> {
             program.display()
         )
     })?;
-    let mut files: Vec<PathBuf> = [&clang, &lld]
+    let mut files: Vec<PathBuf> = [&*clang, &*lld]
         .into_iter()
         .flat_map(llvm_libraries)
         .collect();
@@ -61,9 +61,11 @@ fn check_version(clang: &Path) -> Result<u32> {
 }
 
 /// Distributions keep nearly all of clang and lld in shared libraries.
-fn llvm_libraries(program: &PathBuf) -> Vec<PathBuf> {
+fn llvm_libraries(program: &Path) -> Vec<PathBuf> {
     // A program's own search path is relative to its real place. A static one makes `ldd` fail.
-    let real = program.canonicalize().unwrap_or_else(|_| program.clone());
+    let real = program
+        .canonicalize()
+        .unwrap_or_else(|_| program.to_owned());
     let listing = output(Path::new("ldd"), real).unwrap_or_default();
     let library = |line: &str| {
         let (name, place) = line.trim_start().split_once(" => ")?;
