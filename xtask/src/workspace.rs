@@ -5,6 +5,7 @@ use std::ffi::{OsStr, OsString};
 use std::iter;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::Mutex;
 
 use anyhow::{Context, Result, ensure};
 use xshell::{Shell, cmd};
@@ -31,8 +32,11 @@ impl Workspace {
 
     pub fn prepare_on_any_host() -> Result<Self> {
         let workspace = Self::locate()?;
-        if env::var_os(Self::TOOLS_BUILT).is_none() {
+        static BUILT: Mutex<bool> = Mutex::new(false);
+        let mut built = BUILT.lock().unwrap();
+        if !*built && env::var_os(Self::TOOLS_BUILT).is_none() {
             workspace.build_tools()?;
+            *built = true;
         }
         Ok(workspace)
     }
