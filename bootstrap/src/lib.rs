@@ -1,1 +1,3 @@
 //! The Bootlace engine.
+
+pub mod diff;
