@@ -1,3 +1,72 @@
-//! The Bootlace engine.
+//! Takes a self-hosting compiler through its stages, and proves that it rebuilds itself bit for bit.
+//!
+//! A [`Project`] is a `bootstrap.toml` and its sources. A [`Session`] builds its stages, tells an
+//! [`Observer`] what happens as [`Event`]s, and gives results as data. It prints nothing.
+//!
+//! ```no_run
+//! use bootlace::{Options, Project, Session};
+//!
+//! let session = Session::open(Project::load("bootstrap.toml")?, Options::default())?;
+//! let proof = session.bootstrap()?;
+//! match proof.proven() {
+//!     Some(stage) => println!("the proven compiler is in {}", stage.folder.display()),
+//!     None => proof.differences.iter().for_each(|file| println!("{} differs", file.path)),
+//! }
+//! # Ok::<(), bootlace::Error>(())
+//! ```
+//!
+//! An `xtask` that wants the whole command line instead calls [`cli::main`].
 
+#![warn(missing_docs)]
+
+mod action;
+mod cancel;
+mod clean;
+pub mod cli;
+mod compare;
+#[allow(missing_docs)]
 pub mod diff;
+mod digest;
+mod document;
+mod error;
+mod event;
+mod files;
+mod history;
+mod layout;
+mod lock;
+pub mod manifest;
+mod pattern;
+mod plan;
+mod project;
+mod proof;
+mod report;
+mod run;
+mod scan;
+mod session;
+mod settings;
+mod sources;
+mod stage;
+mod stamps;
+mod step;
+mod store;
+mod surroundings;
+mod tools;
+mod trace;
+mod tree;
+
+pub use action::{Action, ActionId, ActionResult};
+pub use cancel::Cancel;
+pub use clean::clean;
+pub use digest::Digest;
+pub use error::{Error, ErrorKind, Failure, Place, Result};
+pub use event::{Event, Observer};
+pub use history::Reason;
+pub use project::{MANIFEST_FILE, Project};
+pub use proof::Proof;
+pub use report::{Materials, StageReport};
+pub use session::{Options, Session};
+pub use settings::{SETTINGS_FILE, Settings};
+pub use stage::{Cache, Finished, Stage, StageId, StagePlan};
+pub use surroundings::{CommandHook, Surroundings};
+pub use tools::{FoundTool, find_program};
+pub use tree::{Difference, Entry, Tree};

@@ -1,0 +1,203 @@
+//! What every command shares: the common flags, the way to a session, and the way out.
+
+use std::num::NonZeroUsize;
+use std::path::{self, Path, PathBuf};
+use std::process::ExitCode;
+use std::sync::{Arc, Mutex};
+
+use serde::Serialize;
+use serde_json::{Value, json};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+
+use super::progress::Progress;
+use super::render;
+use crate::error::IoContext;
+use crate::trace::Trace;
+use crate::{Cancel, Event, Options, Project, Result, Session, Settings};
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Common options")]
+pub(super) struct Flags {
+    /// The manifest [default: the nearest bootstrap.toml]
+    #[arg(long, global = true, value_name = "FILE")]
+    pub manifest: Option<PathBuf>,
+    /// How many actions run at once [default: one for each processor]
+    #[arg(short, long, global = true, value_name = "N")]
+    pub jobs: Option<NonZeroUsize>,
+    /// Print the result as one JSON document
+    #[arg(long, global = true)]
+    pub json: bool,
+    /// Say why each action ran
+    #[arg(long, global = true)]
+    pub explain: bool,
+    /// Run every action and read every file again
+    #[arg(long, global = true)]
+    pub no_cache: bool,
+    /// Set one of the manifest's variables
+    #[arg(long, global = true, value_name = "NAME=VALUE", value_parser = assignment)]
+    pub set: Vec<(String, String)>,
+    /// Use one of the manifest's profiles
+    #[arg(long, global = true, value_name = "NAME")]
+    pub profile: Option<String>,
+    /// Keep the store in this folder [default: .bootlace/store]
+    #[arg(long, global = true, value_name = "DIR", env = "BOOTLACE_STORE")]
+    pub store: Option<PathBuf>,
+    /// Run actions under this folder [default: one in the system's temporary folder]
+    #[arg(long, global = true, value_name = "DIR", env = "BOOTLACE_BUILD_ROOT")]
+    pub build_root: Option<PathBuf>,
+    /// Write the run's actions as a Chrome trace
+    #[arg(long, global = true, value_name = "FILE")]
+    pub trace: Option<PathBuf>,
+}
+
+fn assignment(text: &str) -> Result<(String, String), &'static str> {
+    let (name, value) = text.split_once('=').ok_or("write it as NAME=VALUE")?;
+    Ok((name.to_owned(), value.to_owned()))
+}
+
+/// How a command ended, in both of its forms.
+pub(super) struct Outcome {
+    /// Whether the exit code is 0 rather than 1.
+    pub holds: bool,
+    pub text: String,
+    pub json: Value,
+}
+
+impl Outcome {
+    pub fn new(holds: bool, text: String, report: impl Serialize) -> Outcome {
+        let json = serde_json::to_value(report)
+            .unwrap_or_else(|error| json!({ "error": { "message": error.to_string() } }));
+        Outcome { holds, text, json }
+    }
+}
+
+pub(super) struct Context {
+    pub flags: Flags,
+    /// Ctrl-C sets it.
+    pub cancel: Cancel,
+    listeners: Arc<Listeners>,
+}
+
+struct Listeners {
+    progress: Progress,
+    trace: Option<Trace>,
+    /// Why each action ran, when both `--explain` and `--json` ask for it.
+    explanations: Option<Mutex<Vec<Value>>>,
+}
+
+impl Listeners {
+    fn observe(&self, event: &Event) {
+        self.progress.observe(event);
+        if let Some(trace) = &self.trace {
+            trace.observe(event);
+        }
+        if let (
+            Some(explanations),
+            Event::ActionStarted {
+                action, reasons, ..
+            },
+        ) = (&self.explanations, event)
+        {
+            explanations
+                .lock()
+                .unwrap()
+                .push(json!({ "action": action, "reasons": reasons }));
+        }
+    }
+}
+
+impl Context {
+    pub fn new(flags: Flags) -> Context {
+        let cancel = Cancel::default();
+        for signal in [SIGINT, SIGTERM, SIGHUP] {
+            // A second Ctrl-C does not wait. Registering fails only for signals that cannot be caught.
+            if signal == SIGINT {
+                _ = signal_hook::flag::register_conditional_shutdown(signal, 130, cancel.0.clone());
+            }
+            _ = signal_hook::flag::register(signal, cancel.0.clone());
+        }
+        let listeners = Listeners {
+            progress: Progress::new(flags.explain),
+            trace: flags.trace.is_some().then(Trace::default),
+            explanations: (flags.explain && flags.json).then(Mutex::default),
+        };
+        Context {
+            flags,
+            cancel,
+            listeners: Arc::new(listeners),
+        }
+    }
+
+    pub fn project(&self) -> Result<Project> {
+        self.flags
+            .manifest
+            .as_ref()
+            .map_or_else(Project::find, Project::load)
+    }
+
+    /// The project's saved settings with the flags on top, and the terminal as observer.
+    pub fn options(&self, project: &Project) -> Result<Options> {
+        let flags = &self.flags;
+        let absolute = |folder: &Option<PathBuf>| folder.as_deref().map(absolute).transpose();
+        let mut settings = Settings::load(&project.root)?;
+        settings.jobs = flags.jobs.or(settings.jobs);
+        settings.profile = flags.profile.clone().or(settings.profile);
+        settings.store = absolute(&flags.store)?.or(settings.store);
+        settings.build_root = absolute(&flags.build_root)?.or(settings.build_root);
+        settings.variables.extend(flags.set.clone());
+        let listeners = self.listeners.clone();
+        Ok(Options {
+            settings,
+            no_cache: flags.no_cache,
+            seed: None,
+            cancel: self.cancel.clone(),
+            observer: Some(Arc::new(move |event| listeners.observe(event))),
+        })
+    }
+
+    pub fn session(&self) -> Result<Session> {
+        let project = self.project()?;
+        let options = self.options(&project)?;
+        Session::open(project, options)
+    }
+
+    /// Prints how the command ended, and gives the exit code.
+    pub fn finish(self, outcome: Result<Outcome>) -> ExitCode {
+        self.listeners.progress.finish();
+        let traced = self
+            .listeners
+            .trace
+            .iter()
+            .zip(&self.flags.trace)
+            .try_for_each(|(trace, path)| trace.write(path));
+        let (code, mut json) = match outcome.and_then(|outcome| traced.map(|()| outcome)) {
+            Ok(Outcome { holds, text, json }) => {
+                if !self.flags.json {
+                    render::print(&text);
+                }
+                (u8::from(!holds), json)
+            }
+            Err(error) => {
+                render::print_error(&error);
+                (error.exit_code(), json!({ "error": error }))
+            }
+        };
+        if let (Some(explanations), Some(document)) =
+            (&self.listeners.explanations, json.as_object_mut())
+        {
+            document.insert(
+                "explain".to_owned(),
+                explanations.lock().unwrap().clone().into(),
+            );
+        }
+        if self.flags.json {
+            render::print(&format!("{json:#}\n"));
+        }
+        ExitCode::from(code)
+    }
+}
+
+/// A path from the command line, which starts at the current folder and not at the project's.
+pub(super) fn absolute(path: &Path) -> Result<PathBuf> {
+    path::absolute(path).cannot("find", path)
+}

@@ -1,0 +1,146 @@
+//! Reports and errors as text.
+
+use std::env;
+use std::io::{self, Write};
+use std::path::Path;
+use std::process::ExitCode;
+
+use serde_json::json;
+
+use crate::{Difference, Digest, Entry, Error, Failure, StageReport};
+
+/// How many differing files are listed. `--json` has them all.
+const FILES_LISTED: usize = 20;
+
+/// Writes to standard output. Unlike `print!`, it does not panic when the reader has gone away.
+pub(super) fn print(text: &str) {
+    _ = io::stdout().write_all(text.as_bytes());
+}
+
+pub(super) fn bad_arguments(error: &clap::Error, as_json: bool) -> ExitCode {
+    _ = error.print();
+    if !error.use_stderr() {
+        return ExitCode::SUCCESS;
+    }
+    let text = error.to_string();
+    let error = Error::usage(
+        text.lines()
+            .next()
+            .unwrap_or_default()
+            .trim_start_matches("error: "),
+    );
+    if as_json {
+        print(&format!("{:#}\n", json!({ "error": error })));
+    }
+    ExitCode::from(error.exit_code())
+}
+
+pub(super) fn print_error(error: &Error) {
+    let mut text = format!("error: {}\n", error.message);
+    if let Some(place) = &error.place {
+        text += &format!(
+            "  --> {}:{}:{}\n",
+            shorten(&place.file),
+            place.line,
+            place.column
+        );
+        if error.failure.is_none() {
+            let before = place.text.chars().take(place.column - 1);
+            let indent: String = before
+                .map(|letter| if letter == '\t' { letter } else { ' ' })
+                .collect();
+            text += &format!("   | {}\n   | {indent}^\n", place.text);
+        }
+    }
+    if let Some(failure) = &error.failure {
+        text += &failure_details(failure);
+    }
+    if let Some(help) = &error.help {
+        text += &format!("help: {help}\n");
+    }
+    _ = io::stderr().write_all(text.as_bytes());
+}
+
+fn failure_details(failure: &Failure) -> String {
+    let indented = |text: &str| {
+        text.lines()
+            .map(|line| format!("   | {line}\n"))
+            .collect::<String>()
+    };
+    let mut text = format!("command:\n{}", indented(&failure.command));
+    if !failure.tail.is_empty() {
+        text += &format!("end of its output:\n{}", indented(&failure.tail));
+    }
+    text += &format!("full log: {}\n", failure.log.display());
+    if let Some(rerun) = &failure.rerun {
+        text += &format!("rerun it: {rerun}\n");
+    }
+    text
+}
+
+/// `path` from the current folder, if it lies below it.
+pub(super) fn shorten(path: &Path) -> String {
+    let below = env::current_dir()
+        .ok()
+        .and_then(|current| path.strip_prefix(current).ok());
+    below.unwrap_or(path).display().to_string()
+}
+
+pub(super) fn stage_table(stages: &[StageReport]) -> String {
+    let width = stages
+        .iter()
+        .map(|report| report.stage.to_string().len())
+        .max()
+        .unwrap_or_default();
+    let mut table = format!(
+        "{:width$}  {:>5}  {:>6}  {:>8}  {:12}  all files\n",
+        "", "ran", "cached", "time", "compiler"
+    );
+    for StageReport {
+        stage,
+        ran,
+        cached,
+        seconds,
+        compiler,
+        digest,
+        ..
+    } in stages
+    {
+        let compiler = compiler.as_ref().map_or("-".to_owned(), Digest::short);
+        let (stage, digest) = (stage.to_string(), digest.short());
+        table += &format!(
+            "{stage:width$}  {ran:>5}  {cached:>6}  {seconds:>6.2} s  {compiler:12}  {digest}\n"
+        );
+    }
+    table
+}
+
+/// One line for each file, with `left` and `right` as the names of the two sides.
+pub(super) fn difference_list(differences: &[Difference], left: &str, right: &str) -> String {
+    let mut list = String::new();
+    for difference in differences.iter().take(FILES_LISTED) {
+        let how = match (&difference.left, &difference.right) {
+            (_, None) => format!("only in {left}"),
+            (None, _) => format!("only in {right}"),
+            (
+                Some(Entry::File { digest: first, .. }),
+                Some(Entry::File {
+                    digest: second,
+                    executable,
+                    ..
+                }),
+            ) if first == second => {
+                format!(
+                    "executable only in {}",
+                    if *executable { right } else { left }
+                )
+            }
+            _ => "differs".to_owned(),
+        };
+        list += &format!("  {}: {how}\n", difference.path);
+    }
+    if differences.len() > FILES_LISTED {
+        list += &format!("  and {} more\n", differences.len() - FILES_LISTED);
+    }
+    list
+}

@@ -1,0 +1,82 @@
+//! Values that are written either as a string or as a table. Unlike `serde(untagged)`, this keeps
+//! the table's own error, so that a misspelt key in it is named.
+
+use std::fmt;
+use std::marker::PhantomData;
+
+use serde::de::value::MapAccessDeserializer;
+use serde::de::{Error, IgnoredAny, MapAccess, Visitor};
+use serde::{Deserialize, Deserializer};
+
+use super::{Tool, Variable};
+
+trait ShortForm: Sized {
+    const EXPECTED: &str;
+    fn from_string(text: String) -> Self;
+    fn from_table<'de, M: MapAccess<'de>>(table: M) -> Result<Self, M::Error>;
+}
+
+impl ShortForm for Tool {
+    const EXPECTED: &str = "a program, a path, or a table with `command` or `located-by`";
+
+    fn from_string(text: String) -> Tool {
+        Tool::Named(text)
+    }
+
+    fn from_table<'de, M: MapAccess<'de>>(mut table: M) -> Result<Tool, M::Error> {
+        let tool = Tool::deserialize(MapAccessDeserializer::new(&mut table))?;
+        match table.next_key::<IgnoredAny>()? {
+            None => Ok(tool),
+            Some(_) => Err(Error::custom(
+                "a tool has one key: `command` or `located-by`",
+            )),
+        }
+    }
+}
+
+impl ShortForm for Variable {
+    const EXPECTED: &str = "a string in quotes, or a table with `default`";
+
+    fn from_string(default: String) -> Variable {
+        Variable {
+            default,
+            env: None,
+            help: None,
+            choices: Vec::new(),
+        }
+    }
+
+    fn from_table<'de, M: MapAccess<'de>>(table: M) -> Result<Variable, M::Error> {
+        Variable::deserialize(MapAccessDeserializer::new(table))
+    }
+}
+
+struct StringOrTable<T>(PhantomData<T>);
+
+impl<'de, T: ShortForm> Visitor<'de> for StringOrTable<T> {
+    type Value = T;
+
+    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str(T::EXPECTED)
+    }
+
+    fn visit_str<E: Error>(self, text: &str) -> Result<T, E> {
+        Ok(T::from_string(text.to_owned()))
+    }
+
+    fn visit_map<M: MapAccess<'de>>(self, table: M) -> Result<T, M::Error> {
+        T::from_table(table)
+    }
+}
+
+impl<'de> Deserialize<'de> for Tool {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Tool, D::Error> {
+        deserializer.deserialize_any(StringOrTable(PhantomData))
+    }
+}
+
+impl<'de> Deserialize<'de> for Variable {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Variable, D::Error> {
+        deserializer.deserialize_any(StringOrTable(PhantomData))
+    }
+}

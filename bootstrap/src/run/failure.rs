@@ -1,0 +1,108 @@
+//! Describes a failed action, and leaves a script that runs it again.
+
+use std::fs;
+use std::os::unix::process::ExitStatusExt;
+use std::path::Path;
+
+use signal_hook::low_level::signal_name;
+
+use super::Job;
+use super::log::Log;
+use super::process::Ending;
+use super::shell::{BASH_FLAGS, bash, quote};
+use crate::error::{Error, ErrorKind, Failure, IoContext, Result};
+use crate::files;
+
+/// Stands for the rerun's own folder in the values of its variables.
+const WORK_FOLDER: &str = "/\0";
+
+impl Job<'_> {
+    pub(super) fn failure(&self, ending: Ending, log: &mut Log) -> Error {
+        let action = self.action.id();
+        let mut error = Error::new(
+            ErrorKind::Step,
+            format!("{action} {}", self.describe(ending)),
+        );
+        if let Ending::TimedOut = ending {
+            error = error.help(
+                "if it needs longer, raise `timeout` in the step or at the top of the manifest",
+            );
+        }
+        // Neither of these may hide the failure: a full disk can be the cause of all three.
+        _ = log.write(b"");
+        let rerun = self
+            .keep_for_rerun(&self.session.state_path("failed", &action))
+            .ok();
+        let command = self.action.command().to_owned();
+        error.failure = Some(Box::new(Failure {
+            action,
+            command,
+            tail: log.last_lines(),
+            log: log.path().to_owned(),
+            rerun,
+        }));
+        error
+    }
+
+    fn describe(&self, ending: Ending) -> String {
+        let Ending::Exited(status) = ending else {
+            return format!("timed out after {} s", self.action.recipe.timeout.as_secs());
+        };
+        let name =
+            |signal| signal_name(signal).map_or_else(|| format!("signal {signal}"), str::to_owned);
+        match (status.code(), status.signal()) {
+            (Some(code @ 129..=159), _) => {
+                format!(
+                    "failed with exit code {code}, the shell's code for a program killed by {}",
+                    name(code - 128)
+                )
+            }
+            (Some(code), _) => format!("failed with exit code {code}"),
+            (None, signal) => format!("was killed by {}", name(signal.unwrap_or_default())),
+        }
+    }
+
+    /// Keeps a fresh copy of the inputs in `folder`, and gives the command that runs the action on them.
+    fn keep_for_rerun(&self, folder: &Path) -> Result<String> {
+        files::remove(folder)?;
+        files::create_folder(folder)?;
+        self.lay_out(&folder.join("inputs"))?;
+        let script = folder.join("rerun.sh");
+        fs::write(&script, self.rerun_script()).cannot("write", &script)?;
+        Ok(format!("bash {}", quote(&script.to_string_lossy())))
+    }
+
+    fn rerun_script(&self) -> String {
+        let passed = &self.session.project().manifest.pass;
+        let mut variables = String::new();
+        for (name, value) in self.environment(Path::new(WORK_FOLDER)) {
+            let value = value.to_string_lossy();
+            let is_passed = passed.iter().any(|passed| passed.get_ref() == name)
+                && std::env::var(name).is_ok_and(|callers| callers == value);
+            let value = match value.strip_prefix(WORK_FOLDER) {
+                Some(rest) => format!("\"$work\"{}", quote(rest)),
+                // It may be a secret, which has no place on disk.
+                None if is_passed => format!("\"${{{name}-}}\""),
+                None => quote(&value),
+            };
+            variables += &format!("    {name}={value} \\\n");
+        }
+        format!(
+            r#"# Runs a failed action again, in a fresh copy of its inputs, and keeps the folder.
+set -eu
+work=$(mktemp -d)
+cp -pPR "$(dirname "$0")/inputs/." "$work"
+echo "running in $work/src" >&2
+cd "$work/src"
+umask {umask:03o}
+exec env -i \
+{variables}    {bash} {flags} {script} {step}
+"#,
+            umask = self.surroundings.umask,
+            bash = quote(&bash().to_string_lossy()),
+            flags = BASH_FLAGS.join(" "),
+            script = quote(self.action.command()),
+            step = quote(&self.action.recipe.step),
+        )
+    }
+}

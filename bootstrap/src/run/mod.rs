@@ -1,0 +1,160 @@
+//! Runs one action: lays out its folder, runs its script, and stores what it wrote.
+
+mod failure;
+mod folder;
+mod log;
+mod outputs;
+mod process;
+mod reaper;
+mod shell;
+mod watch;
+
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+use std::time::Instant;
+
+use crate::action::{Action, ActionResult, Area};
+use crate::error::{Error, Result};
+use crate::event::Event;
+use crate::history::Reason;
+use crate::layout::changed_during_run;
+use crate::session::Session;
+use crate::surroundings::Surroundings;
+use folder::ActionFolder;
+use log::Log;
+pub(crate) use process::hold_spawns;
+use process::{Ending, Supervisor};
+use reaper::Reaper;
+
+pub(crate) use shell::tool_command;
+use watch::Watcher;
+
+/// What the actions of a session share. None of it is set up by a run with nothing to do.
+#[derive(Default)]
+pub(crate) struct Workshop {
+    sources_stored: OnceLock<Result<()>>,
+    reaper: OnceLock<Result<Reaper>>,
+    watcher: Watcher,
+}
+
+/// Gets ready to run actions in `surroundings`.
+pub(crate) fn prepare(session: &Session, surroundings: &Surroundings) -> Result<()> {
+    surroundings.prepare_build_root()?;
+    session
+        .workshop
+        .sources_stored
+        .get_or_init(|| store_sources(session))
+        .clone()
+}
+
+/// From here on the user may edit: every stage is built from the sources that were hashed.
+fn store_sources(session: &Session) -> Result<()> {
+    for (path, entry) in session.sources().iter() {
+        session.options().cancel.check()?;
+        let origin = session.project().root.join(path);
+        if let Some(digest) = entry.digest()
+            && !session.store.lists(&digest)
+            && !session.store.copy_in(&origin, &digest)?
+        {
+            return Err(changed_during_run(&origin));
+        }
+    }
+    Ok(())
+}
+
+/// An action, and the conditions of one run of it.
+pub(crate) struct Job<'a> {
+    pub session: &'a Session,
+    pub action: &'a Action,
+    pub surroundings: &'a Surroundings,
+    /// Whether its result is no longer wanted.
+    pub is_abandoned: &'a (dyn Fn() -> bool + Sync),
+}
+
+impl Job<'_> {
+    pub fn run(&self, worker: usize, reasons: Vec<Reason>) -> Result<ActionResult> {
+        let session = self.session;
+        session.options().cancel.check()?;
+        let action = self.action.id();
+        let mut log = Log::new(
+            session
+                .state_path("logs", &action)
+                .with_added_extension("log"),
+        )?;
+        let started = session.now();
+        session.emit(Event::ActionStarted {
+            action: action.clone(),
+            reasons,
+            log: log.path().to_owned(),
+            worker,
+            at: started,
+        });
+        let result = self.execute(&mut log);
+        let at = session.now();
+        let log = log.exists().then(|| log.path().to_owned());
+        session.emit(Event::ActionFinished {
+            action,
+            succeeded: result.is_ok(),
+            log,
+            worker,
+            at,
+            seconds: at - started,
+        });
+        result
+    }
+
+    fn execute(&self, log: &mut Log) -> Result<ActionResult> {
+        let Job {
+            session, action, ..
+        } = *self;
+        let folder = ActionFolder::claim(self)?;
+        self.lay_out(folder.path())?;
+        let watch = self
+            .compiler_in(folder.path())
+            .map(|program| session.workshop.watcher.watch(&program, folder.path()));
+        let watch = watch.transpose()?;
+
+        let reaper = session
+            .workshop
+            .reaper
+            .get_or_init(Reaper::start)
+            .as_ref()
+            .map_err(Error::clone)?;
+        let should_stop = || session.options().cancel.is_cancelled() || (self.is_abandoned)();
+        let mark = self.mark(folder.path());
+        let supervisor = Supervisor {
+            reaper,
+            should_stop: &should_stop,
+            timeout: action.recipe.timeout,
+            mark: &mark,
+        };
+        let started = Instant::now();
+        let ending = supervisor.run(self.command(&folder)?, log)?;
+        let milliseconds = started.elapsed().as_millis() as u64;
+        match ending {
+            Ending::Exited(status) if status.success() => {}
+            Ending::Stopped => return Err(Error::interrupted()),
+            failed => return Err(self.failure(failed, log)),
+        }
+
+        action
+            .recipe
+            .tools
+            .iter()
+            .try_for_each(|tool| session.check_tool_unchanged(tool))?;
+        let (written, removed) = self.collect_outputs(folder.path())?;
+        Ok(ActionResult {
+            written,
+            removed,
+            ran_compiler: watch.is_some_and(|watch| watch.has_run()),
+            milliseconds,
+        })
+    }
+
+    /// The previous stage's compiler, if it is among the action's inputs.
+    fn compiler_in(&self, folder: &Path) -> Option<PathBuf> {
+        let program = &self.action.recipe.prev.as_ref()?.program;
+        self.action.input_at(Area::Prev, program)?;
+        Some(folder.join(Area::Prev.folder()).join(program))
+    }
+}

@@ -1,0 +1,168 @@
+//! Runs a command to its end, and leaves none of its processes behind.
+
+use std::fs;
+use std::io::{self, PipeReader, Read};
+use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
+use std::process::{Child, Command, ExitStatus};
+use std::sync::{RwLock, RwLockReadGuard};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::process::{
+    Pid, Signal, WaitId, WaitIdOptions, kill_process, kill_process_group, waitid,
+};
+
+use super::log::Log;
+use super::reaper::Reaper;
+use crate::error::{IoContext, Result};
+
+/// How often a silent command is checked on.
+const PATIENCE: Duration = Duration::from_millis(25);
+
+static SPAWNS: RwLock<()> = RwLock::new(());
+
+/// Keeps processes from starting while a program is being written. A new process holds all our open
+/// files for a moment, and a program that anyone holds open for writing fails with "text file busy".
+pub(crate) fn hold_spawns() -> RwLockReadGuard<'static, ()> {
+    SPAWNS.read().unwrap()
+}
+
+pub(crate) fn spawn(command: &mut Command) -> io::Result<Child> {
+    let _no_writers = SPAWNS.write().unwrap();
+    command.spawn()
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Ending {
+    Exited(ExitStatus),
+    TimedOut,
+    Stopped,
+}
+
+pub(super) struct Supervisor<'a> {
+    pub reaper: &'a Reaper,
+    pub should_stop: &'a dyn Fn() -> bool,
+    pub timeout: Duration,
+    /// See [`kill_marked`].
+    pub mark: &'a str,
+}
+
+impl Supervisor<'_> {
+    pub fn run(&self, mut command: Command, log: &mut Log) -> Result<Ending> {
+        let program = PathBuf::from(command.get_program());
+        let (reader, writer) = io::pipe().cannot("run", &program)?;
+        command
+            .stderr(writer.try_clone().cannot("run", &program)?)
+            .stdout(writer)
+            .process_group(0);
+        let mut child = spawn(&mut command).cannot("run", &program)?;
+        drop(command);
+        let group = Pid::from_child(&child);
+        self.reaper.adopt(group);
+
+        let mut output = Output {
+            pipe: Some(reader),
+            log,
+        };
+        let cut_short = self.wait(group, &mut output);
+        // The shell is not reaped yet, so its number cannot have passed to another group.
+        _ = kill_process_group(group, Signal::KILL);
+        if output.pipe.is_some() || !matches!(cut_short, Ok(None)) {
+            kill_marked(self.mark);
+        }
+        self.reaper.release(group);
+        let status = child.wait().cannot("run", &program)?;
+        let cut_short = cut_short?;
+        output.drain()?;
+        Ok(cut_short.unwrap_or(Ending::Exited(status)))
+    }
+
+    /// Waits for the shell to exit, or else says why it must be killed.
+    fn wait(&self, shell: Pid, output: &mut Output) -> Result<Option<Ending>> {
+        let started = Instant::now();
+        let mut pause = Duration::from_micros(20);
+        loop {
+            if output.pipe.is_some() {
+                output.copy(PATIENCE)?;
+            } else {
+                // The end of the output nearly always comes just before the exit.
+                thread::sleep(pause);
+                pause = PATIENCE.min(pause * 2);
+            }
+            let options = WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
+            if !matches!(waitid(WaitId::Pid(shell), options), Ok(None)) {
+                return Ok(None);
+            } else if (self.should_stop)() {
+                return Ok(Some(Ending::Stopped));
+            } else if started.elapsed() > self.timeout {
+                return Ok(Some(Ending::TimedOut));
+            }
+        }
+    }
+}
+
+/// A command's output on its way to the log. The pipe is gone once every writer has closed it.
+struct Output<'a> {
+    pipe: Option<PipeReader>,
+    log: &'a mut Log,
+}
+
+impl Output<'_> {
+    /// Copies one piece, if one comes within `patience`.
+    fn copy(&mut self, patience: Duration) -> Result<bool> {
+        let Some(pipe) = &mut self.pipe else {
+            return Ok(false);
+        };
+        let patience = Timespec {
+            tv_sec: 0,
+            tv_nsec: patience.subsec_nanos().into(),
+        };
+        if poll(&mut [PollFd::new(pipe, PollFlags::IN)], Some(&patience)) != Ok(1) {
+            return Ok(false);
+        }
+        let mut buffer = [0; 32 * 1024];
+        match pipe.read(&mut buffer).cannot("write", self.log.path())? {
+            0 => self.pipe = None,
+            count => self.log.write(&buffer[..count])?,
+        }
+        Ok(true)
+    }
+
+    /// Copies what is left in the pipe, but does not follow a writer that has escaped us.
+    fn drain(&mut self) -> Result<()> {
+        for _ in 0..64 {
+            if !self.copy(Duration::ZERO)? {
+                break;
+            }
+        }
+        self.log.finish()
+    }
+}
+
+/// Kills the processes that have `mark` in their environment: those of an action that have left its
+/// process group, as `timeout`, `ninja` and daemons do. Without Linux's `/proc` it finds none.
+pub(super) fn kill_marked(mark: &str) {
+    let kill_if_marked = |process: fs::DirEntry| {
+        let id = Pid::from_raw(process.file_name().to_str()?.parse().ok()?)?;
+        let environment = fs::read(process.path().join("environ")).ok()?;
+        environment
+            .split(|byte| *byte == 0)
+            .find(|entry| *entry == mark.as_bytes())?;
+        kill_process(id, Signal::KILL).ok()
+    };
+    // One may start another while we look.
+    for _ in 0..100 {
+        if fs::read_dir("/proc")
+            .into_iter()
+            .flatten()
+            .flatten()
+            .filter_map(kill_if_marked)
+            .count()
+            == 0
+        {
+            return;
+        }
+    }
+}

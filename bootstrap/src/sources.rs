@@ -1,0 +1,162 @@
+//! Finds the files that a manifest's `sources` name.
+//!
+//! A link stays a link while it leads to another source, or nowhere. Any other link is replaced by
+//! what it points to: through it, an action could read what is not keyed and write what is not its own.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use crate::error::{Error, IoContext, Result};
+use crate::manifest::Manifest;
+use crate::pattern::{Pattern, split_exclusion};
+use crate::project::STATE_FOLDER;
+use crate::scan::{self, Visit};
+use crate::settings::SETTINGS_FILE;
+use crate::stamps::Hasher;
+use crate::tree::{Entry, Tree, parents};
+
+/// Never sources, at any depth: they change when the sources do not.
+const IGNORED_NAMES: [&str; 3] = [".git", STATE_FOLDER, SETTINGS_FILE];
+
+/// The sources of the project in `root`, less the folders in `ignored`, which the engine writes.
+pub(crate) fn find(
+    root: &Path,
+    manifest: &Manifest,
+    ignored: &[PathBuf],
+    hasher: &Hasher,
+) -> Result<Tree> {
+    let ignored = ignored
+        .iter()
+        .filter_map(|folder| folder.strip_prefix(root).ok()?.to_str())
+        .collect();
+    let mut finder = Finder {
+        root,
+        hasher,
+        ignored,
+        excluded: Vec::new(),
+    };
+    let mut included = Vec::new();
+    for text in &manifest.sources {
+        let (is_exclusion, glob) = split_exclusion(text.get_ref());
+        let pattern = Pattern::new(glob).map_err(manifest.blame(text))?;
+        match is_exclusion {
+            true => finder.excluded.push(pattern),
+            false => included.push((text, pattern)),
+        }
+    }
+    let mut sources = Tree::default();
+    for (text, pattern) in included {
+        let matches = finder.matches(&pattern).map_err(manifest.blame(text))?;
+        if matches.is_empty() {
+            let error =
+                Error::usage(format!("the source `{}` matches nothing", text.get_ref())).help(
+                    format!("check its spelling; it is looked for in {}", root.display()),
+                );
+            return Err(manifest.blame(text)(error));
+        }
+        add(&mut sources, matches);
+    }
+    while let Some(link) = finder.foreign_link(&sources) {
+        finder.follow(link, &mut sources)?;
+    }
+    Ok(sources)
+}
+
+fn add(sources: &mut Tree, entries: Vec<(String, Entry)>) {
+    if sources.is_empty() {
+        *sources = entries.into_iter().collect();
+        return;
+    }
+    for (path, entry) in entries {
+        sources.insert(path, entry);
+    }
+}
+
+struct Finder<'a> {
+    root: &'a Path,
+    hasher: &'a Hasher,
+    ignored: Vec<&'a str>,
+    excluded: Vec<Pattern>,
+}
+
+impl Finder<'_> {
+    fn matches(&self, pattern: &Pattern) -> Result<Vec<(String, Entry)>> {
+        let base = &pattern.base;
+        let path = self.root.join(base);
+        let Ok(metadata) = fs::symlink_metadata(&path) else {
+            return Ok(Vec::new());
+        };
+        let mut entries = Vec::new();
+        if metadata.is_dir() || (path.is_dir() && !pattern.names(base)) {
+            entries = scan::walk(self.root, base, self.hasher, |path| {
+                self.visit(pattern, path)
+            })?;
+        }
+        if entries.is_empty() && !base.is_empty() && pattern.names(base) {
+            entries.push((base.clone(), scan::entry(&path, &metadata, self.hasher)?));
+        }
+        Ok(entries)
+    }
+
+    fn visit(&self, pattern: &Pattern, path: &str) -> Visit {
+        if self.is_left_out(path) {
+            Visit::Skip
+        } else if pattern.covers(path) {
+            Visit::Take
+        } else if pattern.may_match_below(path) {
+            Visit::Search
+        } else {
+            Visit::Skip
+        }
+    }
+
+    fn is_left_out(&self, path: &str) -> bool {
+        path.rsplit('/')
+            .next()
+            .is_some_and(|name| IGNORED_NAMES.contains(&name))
+            || self.ignored.contains(&path)
+            || self.excluded.iter().any(|pattern| pattern.covers(path))
+    }
+
+    /// A link that cannot stay one: it leads to a file that is no source, or sources lie below it.
+    fn foreign_link(&self, sources: &Tree) -> Option<String> {
+        let mut links = sources
+            .iter()
+            .filter(|(_, entry)| matches!(entry, Entry::Link(_)));
+        let found = links.find(|(link, _)| {
+            let leads_to_source = sources
+                .resolve(link)
+                .is_some_and(|(_, end)| sources.under(&end).next().is_some());
+            sources.under(link).count() > 1 || (!leads_to_source && self.root.join(link).exists())
+        });
+        found.map(|(link, _)| link.clone())
+    }
+
+    fn follow(&self, link: String, sources: &mut Tree) -> Result<()> {
+        let path = self.root.join(&link);
+        let target = fs::canonicalize(&path).cannot("read", &path)?;
+        let holds = |folder: &str| {
+            fs::canonicalize(self.root.join(folder)).is_ok_and(|real| real.starts_with(&target))
+        };
+        if parents(&link).chain([""]).any(holds) {
+            return Err(
+                Error::usage(format!("the link `{link}` leads to a folder that holds it"))
+                    .help(format!("leave it out with \"!{link}\" in `sources`")),
+            );
+        }
+        let metadata = fs::metadata(&target).cannot("read", &path)?;
+        sources.remove(&link);
+        sources.insert(link.clone(), scan::entry(&target, &metadata, self.hasher)?);
+        if metadata.is_dir() {
+            let visit = |path: &str| {
+                if self.is_left_out(path) {
+                    Visit::Skip
+                } else {
+                    Visit::Take
+                }
+            };
+            add(sources, scan::walk(self.root, &link, self.hasher, visit)?);
+        }
+        Ok(())
+    }
+}

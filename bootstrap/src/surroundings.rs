@@ -1,0 +1,138 @@
+//! All that an action can observe besides its command, its variables and its input files.
+
+use std::collections::BTreeMap;
+use std::env;
+use std::fs::{self, DirBuilder};
+use std::io;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::Arc;
+
+use crate::digest::{Digest, Fields};
+use crate::error::{Error, IoContext, Result};
+
+/// 2000-01-01: late enough for zip and FAT, and for tools that read 0 as "missing".
+const EPOCH: u64 = 946_684_800;
+
+/// A last change to the command of an action, before it starts.
+pub type CommandHook = Arc<dyn Fn(&mut Command) + Send + Sync>;
+
+/// The conditions that actions run under. They are fixed for a bootstrap, and varied by `repro`.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Surroundings {
+    /// The folder that holds the actions' folders.
+    pub build_root: PathBuf,
+    /// Environment variables. The manifest's own take precedence.
+    pub environment: BTreeMap<String, String>,
+    /// The name of the empty `HOME` in an action's folder.
+    pub home: String,
+    /// The umask of the command, and of its input files.
+    pub umask: u32,
+    /// The modification time of the input files, in seconds since 1970.
+    pub mtime: u64,
+    /// Whether input files are created in descending order of their names.
+    pub reverse_order: bool,
+    /// A command that runs the shell, such as `["setarch", "-R"]`.
+    pub wrapper: Vec<String>,
+    /// Its effect cannot be keyed, so with a hook the cache is never used.
+    pub hook: Option<CommandHook>,
+}
+
+impl Surroundings {
+    /// The fixed surroundings, under `build_root` or else the system's temporary folder.
+    pub fn fixed(build_root: Option<PathBuf>) -> Surroundings {
+        let environment = [
+            ("SOURCE_DATE_EPOCH", EPOCH.to_string()),
+            ("TZ", "UTC0".into()),
+            ("LC_ALL", "C".into()),
+        ];
+        Surroundings {
+            build_root: build_root.unwrap_or_else(default_build_root),
+            environment: environment
+                .map(|(name, value)| (name.to_owned(), value))
+                .into(),
+            home: "home".to_owned(),
+            umask: 0o022,
+            mtime: EPOCH,
+            reverse_order: false,
+            wrapper: Vec::new(),
+            hook: None,
+        }
+    }
+
+    pub(crate) fn digest(&self) -> Digest {
+        let Surroundings {
+            build_root,
+            environment,
+            home,
+            umask,
+            mtime,
+            reverse_order,
+            wrapper,
+            hook: _,
+        } = self;
+        let mut fields = Fields::new("surroundings");
+        fields
+            .text(&build_root.to_string_lossy())
+            .text(home)
+            .text(&format!("{umask} {mtime} {reverse_order}"));
+        for (name, value) in environment {
+            fields.text(name).text(value);
+        }
+        for word in wrapper {
+            fields.text("").text(word);
+        }
+        fields.finish()
+    }
+
+    /// Creates the build root, and makes sure that no other user can change what is in it.
+    pub(crate) fn prepare_build_root(&self) -> Result<()> {
+        let root = &self.build_root;
+        DirBuilder::new()
+            .recursive(true)
+            .mode(0o700)
+            .create(root)
+            .cannot("create", root)?;
+        match foreign_folder(root).cannot("read", root)? {
+            None => Ok(()),
+            Some(folder) => Err(Error::usage(format!(
+                "the build root {} is not safe: another user can change {}",
+                root.display(),
+                folder.display()
+            ))
+            .help("choose a folder of your own with `--build-root DIR`")),
+        }
+    }
+}
+
+fn default_build_root() -> PathBuf {
+    // Some makefiles break on a space.
+    let is_plain = |folder: &PathBuf| {
+        folder
+            .to_str()
+            .is_some_and(|text| !text.contains(char::is_whitespace))
+    };
+    let temporary = fs::canonicalize(env::temp_dir())
+        .ok()
+        .filter(is_plain)
+        .unwrap_or_else(|| "/tmp".into());
+    temporary.join(format!("bootlace-{}", rustix::process::geteuid().as_raw()))
+}
+
+/// A folder or link on the way to `root` that a user other than this one and root controls.
+fn foreign_folder(root: &Path) -> io::Result<Option<PathBuf>> {
+    let user = rustix::process::geteuid().as_raw();
+    let real = fs::canonicalize(root)?;
+    for folder in root.ancestors().chain(real.ancestors()) {
+        let metadata = fs::symlink_metadata(folder)?;
+        // Others cannot rename what is ours in a sticky folder, but in the root they could take our names.
+        let is_sticky = metadata.mode() & 0o1000 != 0 && folder != real;
+        let is_open = metadata.is_dir() && metadata.mode() & 0o002 != 0 && !is_sticky;
+        if is_open || ![0, user].contains(&metadata.uid()) {
+            return Ok(Some(folder.to_owned()));
+        }
+    }
+    Ok(None)
+}

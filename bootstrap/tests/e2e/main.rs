@@ -1,0 +1,4 @@
+//! Tests of the real program, each in a folder of its own. They are one binary, to link once.
+
+mod project;
+mod proof;
