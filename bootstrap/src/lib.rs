@@ -27,6 +27,7 @@ mod compare;
 #[allow(missing_docs)]
 pub mod diff;
 mod digest;
+mod doctor;
 mod document;
 mod error;
 mod event;
@@ -39,6 +40,7 @@ mod pattern;
 mod plan;
 mod project;
 mod proof;
+mod release;
 mod report;
 mod run;
 mod scan;
@@ -58,11 +60,16 @@ pub use action::{Action, ActionId, ActionResult};
 pub use cancel::Cancel;
 pub use clean::clean;
 pub use digest::Digest;
+pub use doctor::{Check, Diagnosis, doctor};
 pub use error::{Error, ErrorKind, Failure, Place, Result};
 pub use event::{Event, Observer};
 pub use history::Reason;
 pub use project::{MANIFEST_FILE, Project};
 pub use proof::Proof;
+pub use release::{
+    ArchiveCheck, ArchiveVerdict, Artifact, Delivery, Installation, Release, ReleaseRequest,
+    host_triple,
+};
 pub use report::{Materials, StageReport};
 pub use session::{Options, Session};
 pub use settings::{SETTINGS_FILE, Settings};

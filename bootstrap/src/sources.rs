@@ -10,13 +10,14 @@ use crate::error::{Error, IoContext, Result};
 use crate::manifest::Manifest;
 use crate::pattern::{Pattern, split_exclusion};
 use crate::project::STATE_FOLDER;
+use crate::release::RECORD_FILE;
 use crate::scan::{self, Visit};
 use crate::settings::SETTINGS_FILE;
 use crate::stamps::Hasher;
 use crate::tree::{Entry, Tree, parents};
 
 /// Never sources, at any depth: they change when the sources do not.
-const IGNORED_NAMES: [&str; 3] = [".git", STATE_FOLDER, SETTINGS_FILE];
+const IGNORED_NAMES: [&str; 4] = [".git", STATE_FOLDER, SETTINGS_FILE, RECORD_FILE];
 
 /// The sources of the project in `root`, less the folders in `ignored`, which the engine writes.
 pub(crate) fn find(

@@ -49,7 +49,7 @@ impl StageId {
         }
     }
 
-    fn steps<'a>(&self, manifest: &'a Manifest) -> &'a [Spanned<Step>] {
+    pub(crate) fn steps<'a>(&self, manifest: &'a Manifest) -> &'a [Spanned<Step>] {
         match self {
             StageId::Number(0) => &manifest.stage0,
             StageId::Number(_) | StageId::Cross(_) => &manifest.stage,
@@ -189,6 +189,18 @@ impl Session {
         };
         let seed = seed.map(|seed| seed.paths[0].to_string_lossy().into_owned());
         variables.insert("seed".to_owned(), seed.unwrap_or_default());
+        Ok(variables)
+    }
+
+    /// Those of them that the manifest declares. What is only passed through may hold secrets.
+    pub(crate) fn declared_variables(&self, id: &StageId) -> Result<Variables> {
+        let mut variables = self.variables(id)?;
+        variables.retain(|name, _| {
+            self.project()
+                .manifest
+                .variables
+                .contains_key(name.as_str())
+        });
         Ok(variables)
     }
 

@@ -57,8 +57,8 @@ fn assignment(text: &str) -> Result<(String, String), &'static str> {
 
 /// How a command ended, in both of its forms.
 pub(super) struct Outcome {
-    /// Whether the exit code is 0 rather than 1.
-    pub holds: bool,
+    /// The exit code.
+    pub code: u8,
     pub text: String,
     pub json: Value,
 }
@@ -67,7 +67,11 @@ impl Outcome {
     pub fn new(holds: bool, text: String, report: impl Serialize) -> Outcome {
         let json = serde_json::to_value(report)
             .unwrap_or_else(|error| json!({ "error": { "message": error.to_string() } }));
-        Outcome { holds, text, json }
+        Outcome {
+            code: u8::from(!holds),
+            text,
+            json,
+        }
     }
 }
 
@@ -171,11 +175,11 @@ impl Context {
             .zip(&self.flags.trace)
             .try_for_each(|(trace, path)| trace.write(path));
         let (code, mut json) = match outcome.and_then(|outcome| traced.map(|()| outcome)) {
-            Ok(Outcome { holds, text, json }) => {
+            Ok(Outcome { code, text, json }) => {
                 if !self.flags.json {
                     render::print(&text);
                 }
-                (u8::from(!holds), json)
+                (code, json)
             }
             Err(error) => {
                 render::print_error(&error);

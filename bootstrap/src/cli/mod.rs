@@ -3,6 +3,9 @@
 mod bootstrap;
 mod clean;
 mod context;
+mod dist;
+mod doctor;
+mod install;
 mod progress;
 mod render;
 
@@ -31,6 +34,12 @@ const EXIT_CODES: &str = "Exit codes: 0 it holds; 1 things differ; 2 bad usage, 
 enum Command {
     /// Build the stages and prove the fixpoint
     Bootstrap(bootstrap::Arguments),
+    /// Write release archives, their checksums and their provenance to dist/
+    Dist(dist::Arguments),
+    /// Install the proven compiler
+    Install(install::Arguments),
+    /// Show what is found, what will be used, and how to get what is missing
+    Doctor,
     /// Remove the stages and logs, and empty the store
     Clean,
 }
@@ -39,6 +48,9 @@ impl Command {
     fn run(self, context: &Context) -> Result<Outcome> {
         match self {
             Command::Bootstrap(arguments) => bootstrap::run(context, arguments),
+            Command::Dist(arguments) => dist::run(context, arguments),
+            Command::Install(arguments) => install::run(context, arguments),
+            Command::Doctor => doctor::run(context),
             Command::Clean => clean::run(context),
         }
     }

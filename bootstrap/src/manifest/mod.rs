@@ -1,17 +1,19 @@
 //! `bootstrap.toml`, as it is written. `docs/manifest.md` is its reference.
 
 mod check;
+mod dist;
 mod short_form;
 mod variables;
 
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use toml::Spanned;
 
 use crate::document::Document;
 use crate::error::{Error, Result};
+pub use dist::{Dist, Probe};
 pub(crate) use variables::{Scope, Variables, expand};
 
 /// A string that remembers where in the manifest it stands.
@@ -57,6 +59,9 @@ pub struct Manifest {
     pub test: Vec<Spanned<Step>>,
     /// What a release holds.
     pub dist: Option<Dist>,
+    /// What else `doctor` looks for.
+    #[serde(default)]
+    pub doctor: Vec<Probe>,
     #[serde(skip)]
     document: Document,
 }
@@ -127,17 +132,6 @@ pub struct Override {
     pub variables: BTreeMap<Text, Text>,
     /// The compiler's path in a cross build.
     pub compiler: Option<Text>,
-}
-
-/// What a release holds.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-#[non_exhaustive]
-pub struct Dist {
-    /// The version in the names of the archives.
-    pub version: Text,
-    /// Globs under `$out`.
-    pub files: Vec<Text>,
 }
 
 impl Manifest {

@@ -1,4 +1,7 @@
 //! Tests of the real program, each in a folder of its own. They are one binary, to link once.
 
+mod doctor;
+mod install;
 mod project;
 mod proof;
+mod release;

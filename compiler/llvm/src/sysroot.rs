@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 
 use crate::HOST;
 
-/// A Rust toolchain's folder, or a copy of just its libLLVM and lld.
+/// A Rust toolchain's folder, or one with just `lib/libLLVM.so.*` and `bin/rust-lld` from it.
 pub struct Sysroot {
     pub folder: PathBuf,
     pub library: PathBuf,
@@ -65,8 +65,12 @@ impl Sysroot {
             })
             .map(|entry| entry.path())
             .max()?;
-        let linker = folder.join("lib/rustlib").join(HOST).join("bin/rust-lld");
-        linker.is_file().then(|| Self {
+        let linkers = [folder.join("lib/rustlib").join(HOST), folder.to_owned()];
+        let linker = linkers
+            .map(|above| above.join("bin/rust-lld"))
+            .into_iter()
+            .find(|file| file.is_file())?;
+        Some(Self {
             folder: folder.to_owned(),
             library,
             linker,

@@ -1,0 +1,228 @@
+//! What a project needs of this machine, and what of it is here.
+
+use serde::Serialize;
+
+use crate::error::{Error, Result};
+use crate::manifest::{Probe, Tool, Variables};
+use crate::project::Project;
+use crate::release::host_triple;
+use crate::run;
+use crate::session::{Options, Session};
+use crate::stage::StageId;
+use crate::tools::{FoundTool, find_program};
+
+/// Programs that some commands use: the name, what for, and the Debian package.
+const HELPERS: [(&str, &str, &str); 5] = [
+    ("git", "`dist` reads the commit with it", "git"),
+    (
+        "faketime",
+        "`repro` moves the clock with its library",
+        "faketime",
+    ),
+    (
+        "setarch",
+        "`repro` turns off address randomisation with it",
+        "util-linux",
+    ),
+    (
+        "taskset",
+        "`repro` varies the number of CPUs with it",
+        "util-linux",
+    ),
+    (
+        "unshare",
+        "`repro` varies the host name and the user with it",
+        "util-linux",
+    ),
+];
+
+/// What [`doctor`] found.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct Diagnosis {
+    /// Whether everything that `bootstrap` needs is here.
+    pub ready: bool,
+    /// This machine's target.
+    pub host: String,
+    /// The values that the manifest's variables will have in stage 2.
+    pub variables: Variables,
+    /// What was looked for.
+    pub checks: Vec<Check>,
+}
+
+/// One thing that was looked for.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct Check {
+    /// What it is.
+    pub name: String,
+    /// Whether `bootstrap` fails without it.
+    pub required: bool,
+    /// Whether it is here and fit for use.
+    pub found: bool,
+    /// What was found, or what is wrong.
+    pub detail: String,
+    /// How to get it, if it is not found.
+    pub help: Option<String>,
+}
+
+impl Check {
+    fn required(name: &str, outcome: Result<String>) -> Check {
+        let (found, detail, help) = match outcome {
+            Ok(detail) => (true, detail, None),
+            Err(error) => (false, error.to_string(), error.help),
+        };
+        Check {
+            name: name.to_owned(),
+            required: true,
+            found,
+            detail,
+            help,
+        }
+    }
+
+    fn optional(name: &str, outcome: Result<String>) -> Check {
+        Check {
+            required: false,
+            ..Check::required(name, outcome)
+        }
+    }
+}
+
+/// Looks for everything that the project uses, and goes on past what is missing. It builds nothing.
+pub fn doctor(project: Result<(Project, Options)>) -> Diagnosis {
+    let session = project.and_then(|(project, options)| Session::open(project, options));
+    let described = session.as_ref().map_err(Error::clone).map(|session| {
+        format!(
+            "{}, with {} source files",
+            session.project().manifest_path.display(),
+            session.sources().len()
+        )
+    });
+    let mut checks = vec![Check::required("manifest", described)];
+    let mut variables = Variables::new();
+    if let Ok(session) = &session {
+        checks.extend(session.checks());
+        variables = session
+            .declared_variables(&StageId::Number(2))
+            .unwrap_or_default();
+    }
+    checks.extend(HELPERS.map(helper));
+    let ready = checks.iter().all(|check| check.found || !check.required);
+    Diagnosis {
+        ready,
+        host: host_triple(),
+        variables,
+        checks,
+    }
+}
+
+fn helper((program, purpose, package): (&str, &str, &str)) -> Check {
+    let found = find_program(program).map(|path| path.display().to_string());
+    let missing = || {
+        Error::usage(format!("not on PATH; {purpose}"))
+            .help(format!("install it (Debian: {package})"))
+    };
+    Check::optional(program, found.ok_or_else(missing))
+}
+
+impl Session {
+    fn checks(&self) -> Vec<Check> {
+        let manifest = &self.project().manifest;
+        let surroundings = self.surroundings();
+        let build_root = surroundings
+            .prepare_build_root()
+            .map(|()| surroundings.build_root.display().to_string());
+        let mut checks = vec![
+            Check::required("build root", build_root),
+            Check::required(
+                "bash",
+                self.find_named_tool("bash").map(|bash| describe(&bash)),
+            ),
+        ];
+        let saved = self.options().settings.targets.iter();
+        let targets = saved.chain(manifest.dist.iter().flat_map(|dist| &dist.targets));
+        let cross = targets
+            .filter(|target| **target != host_triple())
+            .cloned()
+            .map(StageId::Cross);
+        for stage in (0..=2)
+            .map(StageId::Number)
+            .chain([StageId::Test])
+            .chain(cross)
+        {
+            for check in self.tool_checks(&stage) {
+                if !checks
+                    .iter()
+                    .any(|known| (&known.name, &known.detail) == (&check.name, &check.detail))
+                {
+                    checks.push(Check {
+                        required: matches!(stage, StageId::Number(_)),
+                        ..check
+                    });
+                }
+            }
+        }
+        checks.extend(
+            manifest
+                .doctor
+                .iter()
+                .map(|probe| Check::optional(&probe.name, self.probe(probe))),
+        );
+        checks
+    }
+
+    fn tool_checks(&self, stage: &StageId) -> Vec<Check> {
+        let manifest = &self.project().manifest;
+        let variables = match self.variables(stage) {
+            Ok(variables) => variables,
+            Err(error) => return vec![Check::required("seed", Err(error))],
+        };
+        let seed = variables.get("seed").filter(|seed| !seed.is_empty());
+        let seed = seed.map(|seed| Check::required("seed", Ok(seed.clone())));
+        let of_steps = stage
+            .steps(manifest)
+            .iter()
+            .flat_map(|step| &step.get_ref().tools);
+        let check = |tool: &Tool| {
+            let (Tool::Named(text) | Tool::Command(text) | Tool::LocatedBy(text)) = tool;
+            let found = self.find_tool(tool, &variables).transpose()?;
+            Some(Check::required(text, found.map(|found| describe(&found))))
+        };
+        seed.into_iter()
+            .chain(
+                manifest
+                    .tools
+                    .iter()
+                    .chain(of_steps)
+                    .filter_map(|tool| check(tool.get_ref())),
+            )
+            .collect()
+    }
+
+    fn probe(&self, probe: &Probe) -> Result<String> {
+        let output = run::tool_command(self, &probe.run, &self.variables(&StageId::Number(2))?);
+        let output = output.map_err(|_| Error {
+            help: probe.help.clone(),
+            ..Error::usage("not found")
+        })?;
+        Ok(String::from_utf8_lossy(&output)
+            .lines()
+            .collect::<Vec<_>>()
+            .join(", "))
+    }
+}
+
+fn describe(tool: &FoundTool) -> String {
+    let paths: Vec<String> = tool
+        .paths
+        .iter()
+        .map(|path| path.display().to_string())
+        .collect();
+    let place = if paths.is_empty() {
+        "it runs".to_owned()
+    } else {
+        paths.join(", ")
+    };
+    format!("{place} ({})", tool.digest.short())
+}

@@ -1,0 +1,191 @@
+//! Decides what one archive holds.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use super::checkout::{Checkout, RECORD_FILE};
+use super::host_triple;
+use crate::error::{Error, Result};
+use crate::manifest::{Text, expand};
+use crate::pattern::{Pattern, split_exclusion};
+use crate::session::Session;
+use crate::sources;
+use crate::stage::{Stage, StageId};
+use crate::tree::{Entry, Tree};
+
+/// What stands for the target in the name of the source archive.
+pub(super) const SOURCE: &str = "source";
+
+pub(super) struct Package {
+    pub file_name: String,
+    pub target: Option<String>,
+    /// The one folder that it unpacks to.
+    pub top: String,
+    pub members: BTreeMap<String, Member>,
+}
+
+pub(super) enum Member {
+    /// An entry of a tree, and where it lies on disk.
+    Stored(Entry, PathBuf),
+    Generated(Vec<u8>),
+}
+
+impl Package {
+    pub fn for_target(session: &Session, stage: &Stage, target: &str) -> Result<Package> {
+        let built = stage_files(session, stage)?;
+        let copied = source_files(session, target)?;
+        let clashes = |(path, entry): &(&String, &Entry)| {
+            built.get(path) != Some(entry) && built.obstacle(path, entry).is_some()
+        };
+        if let Some((path, _)) = copied.iter().find(clashes) {
+            return Err(Error::usage(format!(
+                "`{path}` would come from both `files` and `sources` under [dist]"
+            ))
+            .help("leave it out of one of them"));
+        }
+        let top = format!("{}-{target}", session.release_name()?);
+        let is_windows = target
+            .split('-')
+            .any(|part| part == "windows" || part.starts_with("mingw"));
+        Ok(Package {
+            file_name: format!("{top}.{}", if is_windows { "zip" } else { "tar.gz" }),
+            target: Some(target.to_owned()),
+            top,
+            members: members(&copied, &session.project().root)
+                .chain(members(&built, &stage.folder))
+                .collect(),
+        })
+    }
+
+    pub fn of_source(session: &Session, checkout: &Checkout) -> Result<Package> {
+        let top = session.release_name()?;
+        let record = (RECORD_FILE.to_owned(), Member::Generated(checkout.record()));
+        Ok(Package {
+            file_name: format!("{top}-{SOURCE}.tar.gz"),
+            target: None,
+            top,
+            members: members(&checkout.files, &session.project().root)
+                .chain([record])
+                .collect(),
+        })
+    }
+}
+
+fn members<'a>(tree: &'a Tree, folder: &'a Path) -> impl Iterator<Item = (String, Member)> + 'a {
+    tree.iter().map(|(path, entry)| {
+        (
+            path.clone(),
+            Member::Stored(entry.clone(), folder.join(path)),
+        )
+    })
+}
+
+/// What `files` under `[dist]` takes from `stage`; without that table, the compiler alone.
+pub(super) fn stage_files(session: &Session, stage: &Stage) -> Result<Tree> {
+    let manifest = &session.project().manifest;
+    let compiler_alone = [Text::new(0..0, "$compiler".to_owned())];
+    let texts = manifest
+        .dist
+        .as_ref()
+        .map_or(&compiler_alone[..], |dist| &dist.files);
+    let mut taken = Tree::default();
+    let mut excluded = Vec::new();
+    for text in expanded(session, texts, &stage.id, &stage.compiler)? {
+        let (is_exclusion, glob) = split_exclusion(text.get_ref());
+        let pattern = Pattern::new(glob).map_err(manifest.blame(&text))?;
+        if is_exclusion {
+            excluded.push(pattern);
+        } else if pattern.select(&stage.files).next().is_some() {
+            taken.extend(pattern.select(&stage.files));
+        } else {
+            let error = Error::usage(format!(
+                "`{glob}` in `files` matches nothing in {}",
+                stage.id
+            ))
+            .help(format!(
+                "check it against the files in {}",
+                stage.folder.display()
+            ));
+            return Err(manifest.blame(&text)(error));
+        }
+    }
+    let is_kept =
+        |(path, _): &(&String, &Entry)| !excluded.iter().any(|pattern| pattern.covers(path));
+    let mut kept = Tree::default();
+    kept.extend(taken.iter().filter(is_kept));
+    kept.add_link_targets(&stage.files);
+    check_complete(&kept, stage)?;
+    Ok(kept)
+}
+
+fn check_complete(files: &Tree, stage: &Stage) -> Result<()> {
+    let leads_out = |(path, entry): &(&String, &Entry)| {
+        matches!(entry, Entry::Link(_)) && files.resolve(path).is_none()
+    };
+    if let Some((link, _)) = files.iter().find(leads_out) {
+        return Err(Error::usage(format!(
+            "the link `{link}` leaves $out, so it cannot be released"
+        ))
+        .help("copy the file instead, or leave it out of `files` under [dist]"));
+    }
+    if files
+        .resolve(&stage.compiler)
+        .and_then(|(_, program)| files.get(&program))
+        .is_none()
+    {
+        return Err(Error::usage(format!(
+            "`files` under [dist] leaves out the compiler, `{}`",
+            stage.compiler
+        ))
+        .help("add \"$compiler\" to it"));
+    }
+    Ok(())
+}
+
+/// What `sources` under `[dist]` takes from the project's folder for `target`.
+pub(super) fn source_files(session: &Session, target: &str) -> Result<Tree> {
+    let project = session.project();
+    let mut manifest = project.manifest.clone();
+    manifest.sources = expanded(
+        session,
+        &session.dist_table()?.sources,
+        &stage_id(target),
+        "",
+    )?;
+    sources::find(
+        &project.root,
+        &manifest,
+        &[project.root.join(super::FOLDER)],
+        &session.hasher,
+    )
+}
+
+/// The stage that is released for `target`.
+pub(super) fn stage_id(target: &str) -> StageId {
+    if target == host_triple() {
+        StageId::Number(2)
+    } else {
+        StageId::Cross(target.to_owned())
+    }
+}
+
+/// The globs with the stage's variables filled in. One that comes out empty is dropped.
+fn expanded(
+    session: &Session,
+    texts: &[Text],
+    stage: &StageId,
+    compiler: &str,
+) -> Result<Vec<Text>> {
+    let mut variables = session.variables(stage)?;
+    variables.extend([
+        ("compiler".to_owned(), globset::escape(compiler)),
+        ("out".to_owned(), ".".to_owned()),
+    ]);
+    let mut globs = Vec::new();
+    for text in texts {
+        let glob = expand(text.get_ref(), |name| variables.get(name).cloned());
+        let glob = glob.map_err(session.project().manifest.blame(text))?;
+        globs.extend((!split_exclusion(&glob).1.is_empty()).then(|| Text::new(text.span(), glob)));
+    }
+    Ok(globs)
+}
