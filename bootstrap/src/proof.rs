@@ -41,7 +41,7 @@ impl Session {
     pub fn bootstrap(&self) -> Result<Proof> {
         // A tool that only the later stages use should not take a stage 0 to be missed.
         self.tools(&StageId::Number(LAST_STAGE))?;
-        self.bootstrap_from(self.build(&self.plan(StageId::Number(0), None))?)
+        self.bootstrap_from(self.stage0(&self.plan(StageId::Number(0), None))?)
     }
 
     /// The same from a given stage 0, such as one from [`Session::adopt`].

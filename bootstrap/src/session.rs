@@ -40,6 +40,8 @@ pub struct Options {
     pub no_cache: bool,
     /// The program that `$seed` names: an absolute path, or a name on `PATH`.
     pub seed: Option<PathBuf>,
+    /// A folder or an archive whose files replace stage 0.
+    pub stage0: Option<PathBuf>,
     /// Stops the run.
     pub cancel: Cancel,
     /// Receives the run's events.

@@ -231,6 +231,7 @@ impl Session {
     fn seed(&self, variables: &Variables) -> Result<Option<FoundTool>> {
         let manifest = &self.project().manifest;
         match (&self.options().seed, &manifest.seed) {
+            _ if self.options().stage0.is_some() => Ok(None),
             (Some(program), _) => self.find_named_tool(&program.to_string_lossy()).map(Some),
             (None, Some(text)) => self
                 .find_tool(&Tool::Named(text.get_ref().clone()), variables)

@@ -26,8 +26,8 @@ pub struct Surroundings {
     pub build_root: PathBuf,
     /// Environment variables. The manifest's own take precedence.
     pub environment: BTreeMap<String, String>,
-    /// The name of the empty `HOME` in an action's folder.
-    pub home: String,
+    /// A folder to hold each action's empty `HOME`, which is otherwise in the action's own.
+    pub home_root: Option<PathBuf>,
     /// The umask of the command, and of its input files.
     pub umask: u32,
     /// The modification time of the input files, in seconds since 1970.
@@ -53,7 +53,7 @@ impl Surroundings {
             environment: environment
                 .map(|(name, value)| (name.to_owned(), value))
                 .into(),
-            home: "home".to_owned(),
+            home_root: None,
             umask: 0o022,
             mtime: EPOCH,
             reverse_order: false,
@@ -66,7 +66,7 @@ impl Surroundings {
         let Surroundings {
             build_root,
             environment,
-            home,
+            home_root,
             umask,
             mtime,
             reverse_order,
@@ -76,7 +76,7 @@ impl Surroundings {
         let mut fields = Fields::new("surroundings");
         fields
             .text(&build_root.to_string_lossy())
-            .text(home)
+            .text(&home_root.clone().unwrap_or_default().to_string_lossy())
             .text(&format!("{umask} {mtime} {reverse_order}"));
         for (name, value) in environment {
             fields.text(name).text(value);

@@ -2,9 +2,12 @@
 
 use serde::Serialize;
 
-use super::context::{Context, Outcome};
+use super::context::{Context, Outcome, Start};
+use super::findings::Findings;
 use super::render;
-use crate::{Difference, Materials, Result, Stage, StageReport};
+use crate::{
+    DEFAULT_LAST_STAGE, Difference, Judgement, Materials, Result, Session, Stage, StageReport,
+};
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
@@ -14,11 +17,17 @@ pub(super) struct Arguments {
     /// Also run the manifest's [[test]] steps on the proven compiler
     #[arg(long)]
     test: bool,
+    /// If stages 2 and 3 differ, follow the chain up to this stage
+    #[arg(long, value_name = "N", default_value_t = DEFAULT_LAST_STAGE, value_parser = clap::value_parser!(u32).range(3..))]
+    last_stage: u32,
+    #[command(flatten)]
+    start: Start,
 }
 
 #[derive(Serialize)]
 struct Report<'a> {
-    verdict: &'static str,
+    #[serde(flatten)]
+    judgement: &'a Judgement,
     #[serde(flatten)]
     materials: Materials,
     stages: Vec<StageReport>,
@@ -26,46 +35,51 @@ struct Report<'a> {
 }
 
 pub(super) fn run(context: &Context, arguments: Arguments) -> Result<Outcome> {
-    let session = context.session()?;
+    let session = context.session_from(&arguments.start, false)?;
     let proof = session.bootstrap()?;
-    let mut further = Vec::new();
-    let mut verdict = String::new();
-    if let Some(proven) = proof.proven() {
-        verdict += &format!(
-            "fixpoint: stage 2 rebuilds itself bit for bit ({})\n",
-            render::shorten(&proven.folder)
-        );
-        if arguments.test {
-            further.extend(session.test(proven)?);
-        }
-        let saved = &session.options().settings.targets;
-        for target in if arguments.target.is_empty() {
-            saved
-        } else {
-            &arguments.target
-        } {
-            let stage = session.cross_build(proven, target)?;
-            verdict += &format!(
-                "cross-built for {target} ({})\n",
-                render::shorten(&stage.folder)
-            );
-            further.push(stage);
-        }
-    } else {
-        verdict += "no fixpoint: stages 2 and 3 differ\n";
-        verdict += &render::difference_list(&proof.differences, "stage 2", "stage 3");
-    }
-    let holds = proof.proven().is_some();
+    let judgement = session.judge(&proof, arguments.last_stage)?;
+    let (summary, further) = match proof.proven() {
+        Some(proven) => (
+            format!(
+                "{} ({})",
+                judgement.summary,
+                render::shorten(&proven.folder)
+            ),
+            further_stages(&session, proven, &arguments)?,
+        ),
+        None => (judgement.summary.clone(), Vec::new()),
+    };
     let stages = proof.stages.iter().chain(&further);
     let report = Report {
-        verdict: if holds { "fixpoint" } else { "diverged" },
+        judgement: &judgement,
         materials: session.materials(stages.clone()),
         stages: stages.map(Stage::report).collect(),
         differences: &proof.differences,
     };
-    Ok(Outcome::new(
-        holds,
-        format!("{}\n{verdict}", render::stage_table(&report.stages)),
-        report,
-    ))
+
+    let mut findings = Findings::new(&judgement.verdict, &summary);
+    findings.table = render::stage_table(&[&report.stages[..], &judgement.later_stages].concat());
+    findings.add_evidence("what differs", judgement.evidence.as_ref());
+    findings.next_steps.extend(judgement.next_step.clone());
+    findings.remarks.extend(further.iter().filter_map(|stage| {
+        let folder = render::shorten(&stage.folder);
+        Some(format!("cross-built for {} ({folder})", stage.id.target()?))
+    }));
+    Ok(findings.into_outcome(proof.proven().is_some(), report))
+}
+
+/// The test stage and the cross builds that were asked for.
+fn further_stages(session: &Session, proven: &Stage, arguments: &Arguments) -> Result<Vec<Stage>> {
+    let mut stages = Vec::new();
+    if arguments.test {
+        stages.extend(session.test(proven)?);
+    }
+    let targets = match arguments.target.as_slice() {
+        [] => &session.options().settings.targets,
+        given => given,
+    };
+    for target in targets {
+        stages.push(session.cross_build(proven, target)?);
+    }
+    Ok(stages)
 }

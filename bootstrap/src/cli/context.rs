@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 use super::progress::Progress;
-use super::render;
+use super::{findings, render};
 use crate::error::IoContext;
 use crate::trace::Trace;
 use crate::{Cancel, Event, Options, Project, Result, Session, Settings};
@@ -50,6 +50,14 @@ pub(super) struct Flags {
     pub trace: Option<PathBuf>,
 }
 
+/// Where the chain starts.
+#[derive(clap::Args, Default)]
+pub(super) struct Start {
+    /// Start from this program, as $seed, or from this folder or archive, as stage 0
+    #[arg(long, value_name = "PATH")]
+    stage0: Option<PathBuf>,
+}
+
 fn assignment(text: &str) -> Result<(String, String), &'static str> {
     let (name, value) = text.split_once('=').ok_or("write it as NAME=VALUE")?;
     Ok((name.to_owned(), value.to_owned()))
@@ -61,6 +69,8 @@ pub(super) struct Outcome {
     pub code: u8,
     pub text: String,
     pub json: Value,
+    /// For CI's summary page.
+    pub markdown: Option<String>,
 }
 
 impl Outcome {
@@ -71,6 +81,7 @@ impl Outcome {
             code: u8::from(!holds),
             text,
             json,
+            markdown: None,
         }
     }
 }
@@ -154,20 +165,34 @@ impl Context {
             settings,
             no_cache: flags.no_cache,
             seed: None,
+            stage0: None,
             cancel: self.cancel.clone(),
             observer: Some(Arc::new(move |event| listeners.observe(event))),
         })
     }
 
     pub fn session(&self) -> Result<Session> {
+        self.session_from(&Start::default(), false)
+    }
+
+    /// `no_cache` turns the cache off whatever the flags say.
+    pub fn session_from(&self, start: &Start, no_cache: bool) -> Result<Session> {
         let project = self.project()?;
-        let options = self.options(&project)?;
+        let mut options = self.options(&project)?;
+        options.no_cache |= no_cache;
+        if let Some(given) = &start.stage0 {
+            options.start_from(given)?;
+        }
         Session::open(project, options)
     }
 
     /// Prints how the command ended, and gives the exit code.
     pub fn finish(self, outcome: Result<Outcome>) -> ExitCode {
         self.listeners.progress.finish();
+        if let Err(error) = findings::write_summary(&outcome) {
+            let message = error.message;
+            self.listeners.observe(&Event::Note { message });
+        }
         let traced = self
             .listeners
             .trace
@@ -175,7 +200,9 @@ impl Context {
             .zip(&self.flags.trace)
             .try_for_each(|(trace, path)| trace.write(path));
         let (code, mut json) = match outcome.and_then(|outcome| traced.map(|()| outcome)) {
-            Ok(Outcome { code, text, json }) => {
+            Ok(Outcome {
+                code, text, json, ..
+            }) => {
                 if !self.flags.json {
                     render::print(&text);
                 }

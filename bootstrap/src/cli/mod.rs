@@ -3,11 +3,15 @@
 mod bootstrap;
 mod clean;
 mod context;
+mod diff;
 mod dist;
 mod doctor;
+mod findings;
 mod install;
 mod progress;
 mod render;
+mod repro;
+mod verify;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
@@ -34,6 +38,12 @@ const EXIT_CODES: &str = "Exit codes: 0 it holds; 1 things differ; 2 bad usage, 
 enum Command {
     /// Build the stages and prove the fixpoint
     Bootstrap(bootstrap::Arguments),
+    /// Rebuild under varied conditions, and name those that change the compiler
+    Repro(repro::Arguments),
+    /// Say whether a given compiler is exactly what the sources produce
+    Verify(verify::Arguments),
+    /// Explain how two files, folders or archives differ
+    Diff(diff::Arguments),
     /// Write release archives, their checksums and their provenance to dist/
     Dist(dist::Arguments),
     /// Install the proven compiler
@@ -48,6 +58,9 @@ impl Command {
     fn run(self, context: &Context) -> Result<Outcome> {
         match self {
             Command::Bootstrap(arguments) => bootstrap::run(context, arguments),
+            Command::Repro(arguments) => repro::run(context, arguments),
+            Command::Verify(arguments) => verify::run(context, arguments),
+            Command::Diff(arguments) => diff::run(arguments),
             Command::Dist(arguments) => dist::run(context, arguments),
             Command::Install(arguments) => install::run(context, arguments),
             Command::Doctor => doctor::run(context),

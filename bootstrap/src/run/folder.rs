@@ -100,8 +100,20 @@ impl Job<'_> {
         if let Some(prev) = &action.recipe.prev {
             layout(Some(&prev.folder)).create(&area(Area::Prev), action.inputs(Area::Prev))?;
         }
-        layout(None).create(&folder.join(&surroundings.home), iter::empty())?;
+        let home = self.home(folder);
+        if surroundings.home_root.is_some() {
+            files::remove(&home)?;
+            files::create_parent(&home)?;
+        }
+        layout(None).create(&home, iter::empty())?;
         layout(None).create(&folder.join(TEMPORARY_FOLDER), iter::empty())
+    }
+
+    pub(super) fn home(&self, folder: &Path) -> PathBuf {
+        match (&self.surroundings.home_root, folder.file_name()) {
+            (Some(root), Some(name)) => root.join(name),
+            _ => folder.join("home"),
+        }
     }
 
     /// The folder in `$out` that is made for the action so that it can write `$out/$stem.o`.

@@ -66,7 +66,7 @@ impl Job<'_> {
         let area = |area: Area| folder.join(area.folder());
         let mut environment: BTreeMap<&str, OsString> = BTreeMap::from([
             ("PATH", search_path()),
-            ("HOME", folder.join(&self.surroundings.home).into()),
+            ("HOME", self.home(folder).into()),
             ("TMPDIR", folder.join(TEMPORARY_FOLDER).into()),
             ("out", area(Area::Out).into()),
         ]);

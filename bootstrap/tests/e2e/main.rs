@@ -5,3 +5,6 @@ mod install;
 mod project;
 mod proof;
 mod release;
+mod repro;
+mod verdicts;
+mod verify;

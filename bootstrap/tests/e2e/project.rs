@@ -24,6 +24,19 @@ run = 'install src/toy.sh "$out/toy"'
 /// The script by which one toy builds the next.
 pub const TOY_BUILD: &str = r#""$compiler" src/toy.sh > "$out/toy"; chmod +x "$out/toy""#;
 
+/// Whether these programs are on `PATH`. In CI they must be.
+pub fn has_tools(names: &[&str]) -> bool {
+    let Some(missing) = names
+        .iter()
+        .find(|name| bootlace::find_program(name).is_none())
+    else {
+        return true;
+    };
+    assert!(std::env::var_os("CI").is_none(), "{missing} is missing");
+    eprintln!("skipped: {missing} is missing");
+    false
+}
+
 pub struct Project {
     temporary: TempDir,
 }

@@ -5,7 +5,7 @@ use bootlace::Digest;
 use crate::project::{Project, TOY_BUILD, TOY_COMPILER};
 
 /// A command that succeeds in stage 3 alone: only there has the previous stage counted to two.
-const IN_STAGE_3: &str = r#"{ cat "$prev/count" || true; echo; } | head -n 3 > "$out/count"
+const IN_STAGE_3: &str = r#"{ cat "$prev/count" || true; echo; } | sed -n 1,3p > "$out/count"
 [ "$(wc -l < "$out/count")" -lt 3 ] ||"#;
 
 fn differing_paths(project: &Project) -> Vec<String> {

@@ -9,10 +9,12 @@ mod x86;
 
 use std::io;
 use std::ops::Range;
+use std::path::Path;
 
-use object::Architecture;
+use object::read::elf::{Dyn, FileHeader, ProgramHeader};
+use object::{Architecture, Endianness, ReadCache, elf};
 
-use super::blob::Blob;
+use super::blob::{Blob, Reader};
 use super::outline::{Content, Outline, Part, Role};
 use super::{Format, ItemKind, Nature};
 use image::{Image, Section};
@@ -52,6 +54,31 @@ pub fn format_of(head: &[u8]) -> Option<Format> {
         [b'M', b'Z', ..] | [0x64, 0x86 | 0xaa, ..] | [0x4c, 0x01, ..] => Some(Format::Pe),
         _ => None,
     }
+}
+
+/// Whether this is an ELF program that runs without the dynamic loader.
+pub fn is_static_program(path: &Path) -> io::Result<bool> {
+    fn is_static<Elf: FileHeader<Endian = Endianness>>(data: &ReadCache<Reader>) -> Option<bool> {
+        let header = Elf::parse(data).ok()?;
+        let endian = header.endian().ok()?;
+        let segments = header.program_headers(endian, data).ok()?;
+        let has_loader = segments
+            .iter()
+            .any(|segment| segment.p_type(endian) == elf::PT_INTERP);
+        // A shared library has no loader either, but it needs other libraries.
+        let entries = segments
+            .iter()
+            .filter_map(|segment| segment.dynamic(endian, data).ok()?);
+        let needs_libraries = entries
+            .flatten()
+            .any(|entry| entry.d_tag(endian) == elf::DT_NEEDED);
+        Some(header.e_entry(endian).into() != 0 && !has_loader && !needs_libraries)
+    }
+    let data = ReadCache::new(Blob::open(path)?.reader());
+    let found = is_static::<elf::FileHeader64<Endianness>>(&data);
+    Ok(found
+        .or_else(|| is_static::<elf::FileHeader32<Endianness>>(&data))
+        .unwrap_or(false))
 }
 
 pub struct Binary {

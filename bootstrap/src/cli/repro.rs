@@ -1,0 +1,51 @@
+//! `bootlace repro`
+
+use super::context::{Context, Outcome, Start};
+use super::findings::{Findings, name_of};
+use crate::{Condition, ReproOptions, Result, conditions};
+
+#[derive(clap::Args)]
+pub(super) struct Arguments {
+    /// Leave these conditions alone, and report them as not tried
+    #[arg(long, value_name = "CONDITION,...", value_delimiter = ',')]
+    skip: Vec<Condition>,
+    /// Exit 2 if one of these conditions cannot be tried
+    #[arg(
+        long,
+        value_name = "CONDITION,...",
+        value_delimiter = ',',
+        hide_possible_values = true
+    )]
+    require: Vec<Condition>,
+    #[command(flatten)]
+    start: Start,
+}
+
+pub(super) fn run(context: &Context, arguments: Arguments) -> Result<Outcome> {
+    let Arguments {
+        skip,
+        require,
+        start,
+    } = arguments;
+    let repro = context
+        .session_from(&start, true)?
+        .repro(&ReproOptions { skip, require })?;
+    let mut findings = Findings::new(&repro.verdict, &repro.summary);
+    for trial in &repro.conditions {
+        let status = name_of(&trial.status).replace('-', " ");
+        findings.table += &format!("{:12} {status:12} {}\n", trial.condition, trial.detail);
+    }
+    for finding in &repro.findings {
+        let title = format!("what {} changes", conditions::list(&finding.conditions));
+        findings.add_evidence(&title, finding.evidence.as_ref());
+        if let Some(error) = &finding.error {
+            let tail = error.failure.as_ref().map_or("", |failure| &failure.tail);
+            findings.add_detail(
+                &title,
+                format!("the build fails: {}\n{}\n", error.message, tail.trim_end()),
+            );
+        }
+        findings.next_steps.push(finding.next_step.clone());
+    }
+    Ok(findings.into_outcome(repro.causes.is_empty(), repro))
+}

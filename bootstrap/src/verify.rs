@@ -1,0 +1,259 @@
+//! Diverse double-compiling: is a given compiler exactly what the sources and a trusted seed give?
+//!
+//! The given file is only ever read. A compiler that carries something its source does not, and
+//! passes it on to every compiler that it builds, reaches a fixpoint; it fails here.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+
+use crate::compare::Comparison;
+use crate::digest::Digest;
+use crate::error::{Error, IoContext, Result};
+use crate::evidence::Evidence;
+use crate::layout::changed_during_run;
+use crate::proof::Proof;
+use crate::report::{Materials, StageReport};
+use crate::scan::scan;
+use crate::session::Session;
+use crate::stage::{Stage, StageId};
+use crate::tree::{Difference, Entry, Tree};
+
+const COMMAND: &str = "verify";
+
+/// The verdict of `verify`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum VerifyVerdict {
+    /// It is exactly what the sources produce.
+    Verified,
+    /// It is not.
+    Mismatch,
+    /// The sources reach no fixpoint, so there is no one compiler to hold it against.
+    NoFixpoint,
+}
+
+/// Whether a given compiler is what the sources produce, and what was trusted to say so.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct Verification {
+    /// The verdict.
+    pub verdict: VerifyVerdict,
+    /// The same in plain words.
+    pub summary: String,
+    /// What to do about a failure.
+    pub next_step: Option<String>,
+    /// What a success does not show.
+    pub caveats: Vec<String>,
+    /// What was checked.
+    pub file: PathBuf,
+    /// Its SHA-256; for a folder, one digest of its compared files.
+    pub given: Digest,
+    /// The same for what was built.
+    pub built: Digest,
+    /// The sources, the seed and the tools.
+    #[serde(flatten)]
+    pub materials: Materials,
+    /// The stages. Stage 0 is trusted too.
+    pub stages: Vec<StageReport>,
+    /// How the given and the built compiler differ; without a fixpoint, how stages 2 and 3 do.
+    pub evidence: Option<Evidence>,
+}
+
+/// What is being checked, as it was before anything ran.
+enum Given {
+    Compiler(Digest, u64),
+    Folder(Tree),
+}
+
+impl Session {
+    /// Rebuilds from stage 0, and compares stage 2 with a compiler or with a folder of a whole stage.
+    ///
+    /// The session must have been opened with `no_cache`, so that it has read every source itself.
+    pub fn verify(&self, file: &Path) -> Result<Verification> {
+        let given = self.read_given(file)?;
+        let suspects = given.programs();
+        let proof = self.rebuild_independently(file, &suspects)?;
+        let stage = &proof.stages[2];
+        let (given_digest, built, differences) = match &given {
+            Given::Compiler(digest, size) => compare_compiler(stage, *digest, *size),
+            Given::Folder(files) => {
+                let (given, built) = (self.compared(files)?, self.compared(&stage.files)?);
+                (given.digest(), built.digest(), given.differences(&built))
+            }
+        };
+        let mut verification = Verification {
+            verdict: VerifyVerdict::Verified,
+            summary: format!("{} is exactly what the sources produce", file.display()),
+            next_step: None,
+            caveats: Vec::new(),
+            file: file.to_owned(),
+            given: given_digest,
+            built,
+            materials: self.materials(&proof.stages),
+            stages: proof.stages.iter().map(Stage::report).collect(),
+            evidence: None,
+        };
+        if proof.proven().is_none() {
+            verification.verdict = VerifyVerdict::NoFixpoint;
+            verification.summary = format!(
+                "stages 2 and 3 differ, so {} cannot be checked",
+                file.display()
+            );
+            verification.next_step = Some("run `bootlace bootstrap` to find out why".to_owned());
+            verification.evidence =
+                Some(self.evidence(COMMAND, ["stage 2", "stage 3"], &proof.differences)?);
+        } else if !differences.is_empty() {
+            verification.verdict = VerifyVerdict::Mismatch;
+            verification.summary = format!("{} is not what the sources produce", file.display());
+            verification.next_step = Some(MISMATCH_ADVICE.to_owned());
+            verification.evidence =
+                Some(self.evidence(COMMAND, ["given", "built"], &differences)?);
+        } else {
+            verification.caveats = self.caveats(&given, &proof)?;
+        }
+        Ok(verification)
+    }
+
+    /// Builds stages 0 to 3 from nothing, in `.bootlace/verify/`. It refuses a seed, a tool or a
+    /// given stage 0 that is one of `suspects`, the programs in `file`.
+    pub fn rebuild_independently(&self, file: &Path, suspects: &[Digest]) -> Result<Proof> {
+        if !self.options().no_cache {
+            return Err(Error::usage(
+                "verifying needs a session that was opened with `no_cache`",
+            ));
+        }
+        self.discard_evidence(COMMAND)?;
+        let refuse = |what: String| {
+            Err(Error::usage(format!(
+                "{} cannot vouch for itself: it is {what}",
+                file.display()
+            ))
+            .help("start from an independent compiler, with `--stage0`"))
+        };
+        // The seed is looked at on its own first, since finding the tools may run some of them.
+        let seed = &self.variables(&StageId::Number(0))?["seed"];
+        if !seed.is_empty() && suspects.contains(&self.find_named_tool(seed)?.digest) {
+            return refuse(format!("the same as the seed, {seed}"));
+        }
+        let first = u32::from(self.options().stage0.is_some());
+        for number in first..=3 {
+            let tools = self.tools(&StageId::Number(number))?.concat();
+            if let Some(tool) = tools.iter().find(|tool| suspects.contains(&tool.digest)) {
+                return refuse(format!("the same as the tool `{}`", tool.name));
+            }
+        }
+        let stage0 = self.rebuild(COMMAND, 0, self.surroundings())?;
+        if self.options().stage0.is_some()
+            && programs(&stage0[0].files)
+                .iter()
+                .any(|digest| suspects.contains(digest))
+        {
+            return refuse("part of the given stage 0".to_owned());
+        }
+        let stages = self.rebuild_after(stage0, COMMAND, 3, self.surroundings())?;
+        let differences = self.compare(&stages[2], &stages[3])?;
+        Ok(Proof {
+            stages,
+            differences,
+        })
+    }
+
+    fn read_given(&self, file: &Path) -> Result<Given> {
+        let metadata = fs::metadata(file).cannot("read", file)?;
+        if metadata.is_dir() {
+            let files = scan(file, &self.hasher)?;
+            self.store_files(&files, file)?;
+            return Ok(Given::Folder(files));
+        }
+        if !metadata.is_file() {
+            return Err(Error::usage(format!(
+                "{} is neither a file nor a folder",
+                file.display()
+            )));
+        }
+        let digest = self.hasher.digest(file, &metadata).cannot("read", file)?;
+        if !self.store.copy_in(file, &digest)? {
+            return Err(changed_during_run(file));
+        }
+        Ok(Given::Compiler(digest, metadata.len()))
+    }
+
+    fn compared(&self, files: &Tree) -> Result<Tree> {
+        let comparison = Comparison::new(&self.project().manifest)?;
+        let covered = files.iter().filter(|(path, _)| comparison.covers(path));
+        Ok(covered
+            .map(|(path, entry)| (path.clone(), entry.clone()))
+            .collect())
+    }
+
+    fn caveats(&self, given: &Given, proof: &Proof) -> Result<Vec<String>> {
+        let mut caveats = Vec::new();
+        let stage = &proof.stages[2];
+        if proof.stages[0].compiler_entry() == stage.compiler_entry() {
+            caveats.push("stage 0 is this same compiler, so the result is only as trustworthy as what made stage 0".to_owned());
+        }
+        match given {
+            Given::Compiler(..) if self.compared(&stage.files)?.len() > 1 => caveats.push(format!(
+                "only `{}` was checked; to check the files that come with it, give their folder or archive",
+                stage.compiler
+            )),
+            Given::Folder(files) => {
+                let unchecked = files.len() - self.compared(files)?.len();
+                caveats.extend((unchecked > 0).then(|| format!("`compare` leaves out {unchecked} of its files, which were not checked")));
+            }
+            Given::Compiler(..) => {}
+        }
+        Ok(caveats)
+    }
+}
+
+const MISMATCH_ADVICE: &str = "check that it was built from these sources, with these tools and under this build root \
+    (`bootlace repro` shows what else the build depends on). If it was, it holds something that its source does not";
+
+impl Given {
+    fn programs(&self) -> Vec<Digest> {
+        match self {
+            Given::Compiler(digest, _) => vec![*digest],
+            Given::Folder(files) => programs(files),
+        }
+    }
+}
+
+fn programs(files: &Tree) -> Vec<Digest> {
+    let executable = files.iter().filter(|(_, entry)| {
+        matches!(
+            entry,
+            Entry::File {
+                executable: true,
+                ..
+            }
+        )
+    });
+    executable.filter_map(|(_, entry)| entry.digest()).collect()
+}
+
+/// By content alone: a download loses its executable bit.
+fn compare_compiler(stage: &Stage, digest: Digest, size: u64) -> (Digest, Digest, Vec<Difference>) {
+    let built = stage.compiler_entry().cloned();
+    let built_digest = built
+        .as_ref()
+        .and_then(Entry::digest)
+        .expect("a finished stage has its compiler");
+    let difference = Difference {
+        path: stage.compiler.clone(),
+        left: Some(Entry::File {
+            digest,
+            size,
+            executable: true,
+        }),
+        right: built,
+    };
+    (
+        digest,
+        built_digest,
+        Vec::from_iter((digest != built_digest).then_some(difference)),
+    )
+}
