@@ -7,6 +7,7 @@ pub mod bench;
 pub mod engine;
 pub mod host;
 pub mod platform;
+pub mod source_copy;
 pub mod suite;
 pub mod tally;
 pub mod test;
