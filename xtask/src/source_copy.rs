@@ -10,7 +10,15 @@ use xshell::cmd;
 use crate::workspace::Workspace;
 
 /// All that `bootstrap.toml` names.
-const PATHS: &[&str] = &["bootstrap.toml", "LICENSE", "compiler/smoke", "compiler/src", "docs/lace.md", "runtime", "stdlib"];
+const PATHS: &[&str] = &[
+    "bootstrap.toml",
+    "LICENSE",
+    "compiler/smoke",
+    "compiler/src",
+    "docs/lace.md",
+    "runtime",
+    "stdlib",
+];
 
 pub struct SourceCopy<'a> {
     workspace: &'a Workspace,
@@ -23,14 +31,19 @@ impl<'a> SourceCopy<'a> {
         let root = parent.join("lace source");
         fs::create_dir_all(&root)?;
         let shell = workspace.shell()?;
-        cmd!(shell, "cp --recursive --parents {PATHS...} {root}").quiet().run()?;
+        cmd!(shell, "cp --recursive --parents {PATHS...} {root}")
+            .quiet()
+            .run()?;
         Ok(Self { workspace, root })
     }
 
     /// `bootlace ARGUMENTS` in the copy, with a store of its own.
     pub fn bootlace(&self, arguments: &[&str]) -> Command {
         let mut command = self.workspace.command("bootlace");
-        command.args(arguments).current_dir(&self.root).env_remove("BOOTLACE_STORE");
+        command
+            .args(arguments)
+            .current_dir(&self.root)
+            .env_remove("BOOTLACE_STORE");
         command
     }
 
@@ -38,7 +51,9 @@ impl<'a> SourceCopy<'a> {
     pub fn replace(&self, file: impl AsRef<Path>, old: &str, new: &str) -> Result<()> {
         let path = self.root.join(file);
         let text = fs::read_to_string(&path)?;
-        let (before, after) = text.split_once(old).with_context(|| format!("{} has no `{old}`", path.display()))?;
+        let (before, after) = text
+            .split_once(old)
+            .with_context(|| format!("{} has no `{old}`", path.display()))?;
         Ok(fs::write(path, [before, new, after].concat())?)
     }
 }

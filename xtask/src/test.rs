@@ -30,7 +30,7 @@ pub fn run(mut flags: lexopt::Parser) -> Result<ExitCode> {
     }
     let workspace = Workspace::prepare()?;
     let mut tally = rust_tests(&workspace, all)?;
-    
+
     let compilers = vec!["lace0".into()];
     tally += suite::run_with(
         &workspace,
