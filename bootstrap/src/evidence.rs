@@ -1,7 +1,7 @@
 //! Keeps the files that differ in one folder, for the user and for CI, and explains them.
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
@@ -22,6 +22,17 @@ pub struct Evidence {
     pub folder: PathBuf,
     /// How they differ.
     pub diff: Diff,
+}
+
+impl Evidence {
+    /// Compares two paths, and writes the full account into `folder`.
+    pub(crate) fn explain(folder: PathBuf, [left, right]: [&Path; 2], sides: [&str; 2]) -> Result<Evidence> {
+        let mut diff = diff::compare(left, right).map_err(unreadable)?;
+        [diff.left, diff.right] = sides.map(str::to_owned);
+        let report = folder.join(REPORT_FILE);
+        fs::write(&report, format!("{diff:#}")).cannot("write", &report)?;
+        Ok(Evidence { folder, diff })
+    }
 }
 
 impl Session {
@@ -47,14 +58,10 @@ impl Session {
         };
         self.write_tree(&tree(|difference| &difference.left), &left)?;
         self.write_tree(&tree(|difference| &difference.right), &right)?;
-        let mut diff = diff::compare(&left, &right).map_err(unreadable)?;
-        [diff.left, diff.right] = sides.map(str::to_owned);
-        let report = folder.join(REPORT_FILE);
-        fs::write(&report, format!("{diff:#}")).cannot("write", &report)?;
-        Ok(Evidence { folder, diff })
+        Evidence::explain(folder, [&left, &right], sides)
     }
 
-    fn evidence_folder(&self, name: &str) -> PathBuf {
+    pub(crate) fn evidence_folder(&self, name: &str) -> PathBuf {
         self.project().state_folder().join(FOLDER).join(name)
     }
 }

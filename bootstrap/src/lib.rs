@@ -75,7 +75,7 @@ pub use history::Reason;
 pub use project::{MANIFEST_FILE, Project};
 pub use proof::Proof;
 pub use release::{
-    ArchiveCheck, ArchiveVerdict, Artifact, Delivery, Installation, Release, ReleaseRequest,
+    Artifact, Delivery, Installation, Release, ReleaseRequest,
     host_triple,
 };
 pub use report::{Materials, StageReport};

@@ -20,7 +20,7 @@ use crate::session::Session;
 use crate::stage::{Stage, StageId};
 use crate::tree::{Difference, Entry, Tree};
 
-const COMMAND: &str = "verify";
+pub(crate) const COMMAND: &str = "verify";
 
 /// The verdict of `verify`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -45,7 +45,7 @@ pub struct Verification {
     pub summary: String,
     /// What to do about a failure.
     pub next_step: Option<String>,
-    /// What a success does not show.
+    /// What a success does not show, or what may explain a mismatch.
     pub caveats: Vec<String>,
     /// What was checked.
     pub file: PathBuf,
@@ -84,27 +84,9 @@ impl Session {
                 (given.digest(), built.digest(), given.differences(&built))
             }
         };
-        let mut verification = Verification {
-            verdict: VerifyVerdict::Verified,
-            summary: format!("{} is exactly what the sources produce", file.display()),
-            next_step: None,
-            caveats: Vec::new(),
-            file: file.to_owned(),
-            given: given_digest,
-            built,
-            materials: self.materials(&proof.stages),
-            stages: proof.stages.iter().map(Stage::report).collect(),
-            evidence: None,
-        };
+        let mut verification = self.verified(file, given_digest, built, &proof.stages);
         if proof.proven().is_none() {
-            verification.verdict = VerifyVerdict::NoFixpoint;
-            verification.summary = format!(
-                "stages 2 and 3 differ, so {} cannot be checked",
-                file.display()
-            );
-            verification.next_step = Some("run `bootlace bootstrap` to find out why".to_owned());
-            verification.evidence =
-                Some(self.evidence(COMMAND, ["stage 2", "stage 3"], &proof.differences)?);
+            return self.without_fixpoint(verification, &proof);
         } else if !differences.is_empty() {
             verification.verdict = VerifyVerdict::Mismatch;
             verification.summary = format!("{} is not what the sources produce", file.display());
@@ -115,6 +97,32 @@ impl Session {
             verification.caveats = self.caveats(&given, &proof)?;
         }
         Ok(verification)
+    }
+
+    /// The report of a success, which a failure then amends.
+    pub(crate) fn verified(&self, file: &Path, given: Digest, built: Digest, stages: &[Stage]) -> Verification {
+        Verification {
+            verdict: VerifyVerdict::Verified,
+            summary: format!("{} is exactly what the sources produce", file.display()),
+            next_step: None,
+            caveats: Vec::new(),
+            file: file.to_owned(),
+            given,
+            built,
+            materials: self.materials(stages),
+            stages: stages.iter().map(Stage::report).collect(),
+            evidence: None,
+        }
+    }
+
+    pub(crate) fn without_fixpoint(&self, verification: Verification, proof: &Proof) -> Result<Verification> {
+        Ok(Verification {
+            verdict: VerifyVerdict::NoFixpoint,
+            summary: format!("stages 2 and 3 differ, so {} cannot be checked", verification.file.display()),
+            next_step: Some("run `bootlace bootstrap` to find out why".to_owned()),
+            evidence: Some(self.evidence(COMMAND, ["stage 2", "stage 3"], &proof.differences)?),
+            ..verification
+        })
     }
 
     /// Builds stages 0 to 3 from nothing, in `.bootlace/verify/`. It refuses a seed, a tool or a
@@ -210,7 +218,7 @@ impl Session {
     }
 }
 
-const MISMATCH_ADVICE: &str = "check that it was built from these sources, with these tools and under this build root \
+pub(crate) const MISMATCH_ADVICE: &str = "check that it was built from these sources, with these tools and under this build root \
     (`bootlace repro` shows what else the build depends on). If it was, it holds something that its source does not";
 
 impl Given {
@@ -222,7 +230,7 @@ impl Given {
     }
 }
 
-fn programs(files: &Tree) -> Vec<Digest> {
+pub(crate) fn programs(files: &Tree) -> Vec<Digest> {
     let executable = files.iter().filter(|(_, entry)| {
         matches!(
             entry,

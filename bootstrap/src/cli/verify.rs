@@ -9,15 +9,18 @@ use crate::{Result, Verification, VerifyVerdict};
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
-    /// A compiler, or the folder of a whole stage. It is never run
+    /// A compiler, the folder of a whole stage, or a release archive. It is never run
     file: PathBuf,
+    /// Rebuild an archive even with other tools than those in its provenance
+    #[arg(long)]
+    any_tools: bool,
     #[command(flatten)]
     start: Start,
 }
 
 pub(super) fn run(context: &Context, arguments: Arguments) -> Result<Outcome> {
     let session = context.session_from(&arguments.start, true)?;
-    let verification = session.verify(&arguments.file)?;
+    let verification = match session.is_release_archive(&arguments.file) { true => session.verify_archive(&arguments.file, arguments.any_tools)?, false => session.verify(&arguments.file)?, };
     let mut findings = Findings::new(&verification.verdict, &verification.summary);
     findings.table = format!(
         "{}\n{}",
@@ -46,10 +49,8 @@ fn digests(verification: &Verification) -> String {
         built,
         ..
     } = verification;
-    let mut text = format!(
-        "trusted:\n  {}  the sources\n  {}  stage 0\n",
-        materials.sources, stages[0].digest
-    );
+    let mut text = format!("trusted:\n  {}  the sources\n", materials.sources);
+    text.extend(stages.first().map(|stage| format!("  {}  stage 0\n", stage.digest)));
     for tool in &materials.tools {
         let name = match tool.paths.as_slice() {
             [path] => path.display().to_string(),

@@ -3,12 +3,13 @@
 //! An archive's bytes follow from its files and one time, so that anyone can make them again.
 
 mod archive;
-mod check;
 mod checkout;
+mod departures;
 mod git;
 mod install;
 mod package;
 mod provenance;
+mod verify;
 
 use std::collections::BTreeSet;
 use std::env::consts::{ARCH, OS};
@@ -25,7 +26,6 @@ use crate::proof::Proof;
 use crate::report::StageReport;
 use crate::session::Session;
 use crate::stage::Stage;
-pub use check::{ArchiveCheck, ArchiveVerdict};
 use checkout::Checkout;
 pub(crate) use checkout::RECORD_FILE;
 pub use install::Installation;

@@ -5,6 +5,7 @@ mod install;
 mod project;
 mod proof;
 mod release;
+mod verify_archive;
 mod repro;
 mod verdicts;
 mod verify;
