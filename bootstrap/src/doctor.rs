@@ -1,7 +1,10 @@
 //! What a project needs of this machine, and what of it is here.
 
+use std::path::PathBuf;
+
 use serde::Serialize;
 
+use crate::conditions::find_libfaketime;
 use crate::error::{Error, Result};
 use crate::manifest::{Probe, Tool, Variables};
 use crate::project::Project;
@@ -10,31 +13,6 @@ use crate::run;
 use crate::session::{Options, Session};
 use crate::stage::StageId;
 use crate::tools::{FoundTool, find_program};
-
-/// Programs that some commands use: the name, what for, and the Debian package.
-const HELPERS: [(&str, &str, &str); 5] = [
-    ("git", "`dist` reads the commit with it", "git"),
-    (
-        "faketime",
-        "`repro` moves the clock with its library",
-        "faketime",
-    ),
-    (
-        "setarch",
-        "`repro` turns off address randomisation with it",
-        "util-linux",
-    ),
-    (
-        "taskset",
-        "`repro` varies the number of CPUs with it",
-        "util-linux",
-    ),
-    (
-        "unshare",
-        "`repro` varies the host name and the user with it",
-        "util-linux",
-    ),
-];
 
 /// What [`doctor`] found.
 #[derive(Debug, Clone, Serialize)]
@@ -107,7 +85,7 @@ pub fn doctor(project: Result<(Project, Options)>) -> Diagnosis {
             .declared_variables(&StageId::Number(2))
             .unwrap_or_default();
     }
-    checks.extend(HELPERS.map(helper));
+    checks.extend(helpers());
     let ready = checks.iter().all(|check| check.found || !check.required);
     Diagnosis {
         ready,
@@ -117,13 +95,41 @@ pub fn doctor(project: Result<(Project, Options)>) -> Diagnosis {
     }
 }
 
-fn helper((program, purpose, package): (&str, &str, &str)) -> Check {
-    let found = find_program(program).map(|path| path.display().to_string());
-    let missing = || {
-        Error::usage(format!("not on PATH; {purpose}"))
-            .help(format!("install it (Debian: {package})"))
+/// What some commands can use, whatever the project.
+fn helpers() -> [Check; 5] {
+    let helper = |name: &str, found: Option<PathBuf>, purpose: &str, package: &str| {
+        let missing = Error::usage(format!("not found; {purpose}"))
+            .help(format!("install it (Debian: {package})"));
+        Check::optional(
+            name,
+            found.map(|path| path.display().to_string()).ok_or(missing),
+        )
     };
-    Check::optional(program, found.ok_or_else(missing))
+    let varies = |program: &str, what: &str| {
+        helper(
+            program,
+            find_program(program),
+            &format!("`repro` varies {what} with it"),
+            "util-linux",
+        )
+    };
+    [
+        helper(
+            "git",
+            find_program("git"),
+            "`dist` reads the commit with it",
+            "git",
+        ),
+        helper(
+            "libfaketime",
+            find_libfaketime(),
+            "`repro` moves the clock with it",
+            "libfaketime",
+        ),
+        varies("setarch", "address randomisation"),
+        varies("taskset", "the number of CPUs"),
+        varies("unshare", "the host name and the user"),
+    ]
 }
 
 impl Session {

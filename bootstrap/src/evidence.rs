@@ -26,7 +26,11 @@ pub struct Evidence {
 
 impl Evidence {
     /// Compares two paths, and writes the full account into `folder`.
-    pub(crate) fn explain(folder: PathBuf, [left, right]: [&Path; 2], sides: [&str; 2]) -> Result<Evidence> {
+    pub(crate) fn explain(
+        folder: PathBuf,
+        [left, right]: [&Path; 2],
+        sides: [&str; 2],
+    ) -> Result<Evidence> {
         let mut diff = diff::compare(left, right).map_err(unreadable)?;
         [diff.left, diff.right] = sides.map(str::to_owned);
         let report = folder.join(REPORT_FILE);

@@ -74,10 +74,7 @@ pub use evidence::Evidence;
 pub use history::Reason;
 pub use project::{MANIFEST_FILE, Project};
 pub use proof::Proof;
-pub use release::{
-    Artifact, Delivery, Installation, Release, ReleaseRequest,
-    host_triple,
-};
+pub use release::{Artifact, Delivery, Installation, Release, ReleaseRequest, host_triple};
 pub use report::{Materials, StageReport};
 pub use repro::{Finding, Repro, ReproOptions, ReproVerdict, Trial, TrialStatus};
 pub use session::{Options, Session};

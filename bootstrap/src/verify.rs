@@ -100,7 +100,13 @@ impl Session {
     }
 
     /// The report of a success, which a failure then amends.
-    pub(crate) fn verified(&self, file: &Path, given: Digest, built: Digest, stages: &[Stage]) -> Verification {
+    pub(crate) fn verified(
+        &self,
+        file: &Path,
+        given: Digest,
+        built: Digest,
+        stages: &[Stage],
+    ) -> Verification {
         Verification {
             verdict: VerifyVerdict::Verified,
             summary: format!("{} is exactly what the sources produce", file.display()),
@@ -115,10 +121,17 @@ impl Session {
         }
     }
 
-    pub(crate) fn without_fixpoint(&self, verification: Verification, proof: &Proof) -> Result<Verification> {
+    pub(crate) fn without_fixpoint(
+        &self,
+        verification: Verification,
+        proof: &Proof,
+    ) -> Result<Verification> {
         Ok(Verification {
             verdict: VerifyVerdict::NoFixpoint,
-            summary: format!("stages 2 and 3 differ, so {} cannot be checked", verification.file.display()),
+            summary: format!(
+                "stages 2 and 3 differ, so {} cannot be checked",
+                verification.file.display()
+            ),
             next_step: Some("run `bootlace bootstrap` to find out why".to_owned()),
             evidence: Some(self.evidence(COMMAND, ["stage 2", "stage 3"], &proof.differences)?),
             ..verification

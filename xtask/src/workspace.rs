@@ -65,7 +65,10 @@ impl Workspace {
         // Cargo's progress is welcome in the long first build, and noise after it.
         let quiet = self.tools.join("bootlace").exists().then_some("--quiet");
         // With the whole workspace selected, features match `cargo test`'s and nothing is built twice.
-        let build = cmd!(shell, "{cargo} build --workspace --bin bootlace --bin lace0 --bin lace-llvm {quiet...}");
+        let build = cmd!(
+            shell,
+            "{cargo} build --workspace --bin bootlace --bin lace0 --bin lace-llvm {quiet...}"
+        );
         build.quiet().run().context("cannot build the Rust tools")
     }
 

@@ -20,7 +20,10 @@ pub(super) struct Arguments {
 
 pub(super) fn run(context: &Context, arguments: Arguments) -> Result<Outcome> {
     let session = context.session_from(&arguments.start, true)?;
-    let verification = match session.is_release_archive(&arguments.file) { true => session.verify_archive(&arguments.file, arguments.any_tools)?, false => session.verify(&arguments.file)?, };
+    let verification = match session.is_release_archive(&arguments.file) {
+        true => session.verify_archive(&arguments.file, arguments.any_tools)?,
+        false => session.verify(&arguments.file)?,
+    };
     let mut findings = Findings::new(&verification.verdict, &verification.summary);
     findings.table = format!(
         "{}\n{}",
@@ -50,7 +53,11 @@ fn digests(verification: &Verification) -> String {
         ..
     } = verification;
     let mut text = format!("trusted:\n  {}  the sources\n", materials.sources);
-    text.extend(stages.first().map(|stage| format!("  {}  stage 0\n", stage.digest)));
+    text.extend(
+        stages
+            .first()
+            .map(|stage| format!("  {}  stage 0\n", stage.digest)),
+    );
     for tool in &materials.tools {
         let name = match tool.paths.as_slice() {
             [path] => path.display().to_string(),

@@ -84,7 +84,7 @@ impl Drop for Clock {
     }
 }
 
-fn find_library() -> Option<PathBuf> {
+pub(crate) fn find_library() -> Option<PathBuf> {
     if let Some(chosen) = env::var_os(LIBRARY_VARIABLE) {
         return std::fs::canonicalize(chosen).ok();
     }

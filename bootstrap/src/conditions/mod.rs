@@ -8,7 +8,7 @@ use std::fmt;
 
 use serde::Serialize;
 
-pub(crate) use clock::wait_for_next_second;
+pub(crate) use clock::{find_library as find_libfaketime, wait_for_next_second};
 pub(crate) use laboratory::{Laboratory, Setting, static_program};
 
 /// Something besides the sources and the tools that can reach a build's output.

@@ -10,7 +10,11 @@ use crate::session::Session;
 use crate::stage::StageId;
 
 /// Only the stages from the fixpoint on count: starting from another seed is the point of verifying.
-pub(super) fn departures(session: &Session, provenance: &Provenance, target: &str) -> Result<Vec<String>> {
+pub(super) fn departures(
+    session: &Session,
+    provenance: &Provenance,
+    target: &str,
+) -> Result<Vec<String>> {
     let host = &provenance.machine().host;
     if *host != host_triple() {
         return Ok(vec![format!(

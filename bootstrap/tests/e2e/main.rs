@@ -5,7 +5,7 @@ mod install;
 mod project;
 mod proof;
 mod release;
-mod verify_archive;
 mod repro;
 mod verdicts;
 mod verify;
+mod verify_archive;

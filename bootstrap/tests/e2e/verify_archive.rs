@@ -18,7 +18,9 @@ fn released() -> Project {
 
 /// Runs `edit` on the files of a tar archive, and packs them again.
 fn tamper(project: &Project, archive: &str, edit: &str) {
-    let repack = format!("mkdir ../x; tar -xf {archive} -C ../x; (cd ../x/*; {edit}); tar -czf {archive} -C ../x $(ls ../x)");
+    let repack = format!(
+        "mkdir ../x; tar -xf {archive} -C ../x; (cd ../x/*; {edit}); tar -czf {archive} -C ../x $(ls ../x)"
+    );
     shell(&project.root(), &(repack + "; rm -r ../x"));
 }
 
@@ -28,7 +30,13 @@ fn every_archive_of_a_true_release_is_rebuilt_and_verified() {
     for archive in [host_archive(), format!("dist/toy-1.2.0-{WINDOWS}.zip")] {
         let report = project.run(&["verify", &archive, "--json"]).exits(0).json();
         assert_eq!(report["verdict"], "verified");
-        assert!(report["stages"].as_array().unwrap().iter().all(|stage| stage["cached"] == 0 && stage["ran"] == 1));
+        assert!(
+            report["stages"]
+                .as_array()
+                .unwrap()
+                .iter()
+                .all(|stage| stage["cached"] == 0 && stage["ran"] == 1)
+        );
     }
     project.run(&["verify", SOURCE]).exits(0).says("verified");
     fs::copy(project.path(host_archive()), project.path("dist/download")).unwrap();
@@ -39,7 +47,11 @@ fn every_archive_of_a_true_release_is_rebuilt_and_verified() {
 fn a_changed_byte_is_named_by_file() {
     let project = released();
     tamper(&project, &host_archive(), "sed -i s/terms/germs/ LICENSE");
-    project.run(&["verify", &host_archive()]).exits(1).says("LICENSE").says("germs");
+    project
+        .run(&["verify", &host_archive()])
+        .exits(1)
+        .says("LICENSE")
+        .says("germs");
     tamper(&project, SOURCE, "echo true >> src/toy.sh");
     project.run(&["verify", SOURCE]).exits(1).says("src/toy.sh");
 }
@@ -50,36 +62,67 @@ fn a_damaged_or_mislabelled_archive_is_a_mismatch() {
     let archive = project.path(host_archive());
     let bytes = fs::read(&archive).unwrap();
     fs::write(&archive, &bytes[..bytes.len() / 2]).unwrap();
-    project.run(&["verify", &host_archive()]).exits(1).says("mismatch");
+    project
+        .run(&["verify", &host_archive()])
+        .exits(1)
+        .says("mismatch");
     fs::copy(project.path(SOURCE), &archive).unwrap();
-    project.run(&["verify", &host_archive()]).exits(1).says("mismatch");
+    project
+        .run(&["verify", &host_archive()])
+        .exits(1)
+        .says("mismatch");
 }
 
 #[test]
 fn other_tools_are_no_verdict() {
     let project = released();
     project.write_program("../bin/assembler", "#!/bin/sh\n# Upgraded.\n");
-    project.run(&["verify", &host_archive()]).exits(2).says("not the ones").says("`assembler` was");
-    project.run(&["verify", &host_archive(), "--any-tools"]).exits(0);
+    project
+        .run(&["verify", &host_archive()])
+        .exits(2)
+        .says("not the ones")
+        .says("`assembler` was");
+    project
+        .run(&["verify", &host_archive(), "--any-tools"])
+        .exits(0);
     tamper(&project, &host_archive(), "echo >> LICENSE");
-    project.run(&["verify", &host_archive(), "--any-tools"]).exits(2).says("proves nothing");
+    project
+        .run(&["verify", &host_archive(), "--any-tools"])
+        .exits(2)
+        .says("proves nothing");
 }
 
 #[test]
 fn other_sources_or_no_provenance_are_pointed_out() {
     let project = released();
     project.write("src/new.txt", "");
-    project.run(&["verify", &host_archive()]).exits(1).says("lib/new.txt").says("other sources");
+    project
+        .run(&["verify", &host_archive()])
+        .exits(1)
+        .says("lib/new.txt")
+        .says("other sources");
     project.write("dist/toy-1.2.0.intoto.json", "{");
-    project.run(&["verify", &host_archive()]).exits(2).says("cannot be read");
+    project
+        .run(&["verify", &host_archive()])
+        .exits(2)
+        .says("cannot be read");
     fs::remove_file(project.path("dist/toy-1.2.0.intoto.json")).unwrap();
-    project.run(&["verify", &host_archive()]).exits(1).says("no provenance");
+    project
+        .run(&["verify", &host_archive()])
+        .exits(1)
+        .says("no provenance");
     project.replace("bootstrap.toml", "1.2.0", "1.3.0");
-    project.run(&["verify", &host_archive()]).exits(2).says("not an archive of toy-1.3.0");
+    project
+        .run(&["verify", &host_archive()])
+        .exits(2)
+        .says("not an archive of toy-1.3.0");
 }
 
 #[test]
 fn an_archive_cannot_vouch_for_itself() {
     let (project, archive) = (released(), host_archive());
-    project.run(&["verify", &archive, "--stage0", &archive]).exits(2).says("cannot vouch for itself");
+    project
+        .run(&["verify", &archive, "--stage0", &archive])
+        .exits(2)
+        .says("cannot vouch for itself");
 }
