@@ -2,6 +2,7 @@
 
 pub mod harness;
 mod llvm;
+mod translate;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -19,11 +20,18 @@ struct Benchmark {
     run: fn(&Bench) -> Result<()>,
 }
 
-const BENCHMARKS: &[Benchmark] = &[Benchmark {
-    name: "llvm-start",
-    about: "lace-llvm's start-up, against clang's",
-    run: llvm::start_up,
-}];
+const BENCHMARKS: &[Benchmark] = &[
+    Benchmark {
+        name: "llvm-start",
+        about: "lace-llvm's start-up, against clang's",
+        run: llvm::start_up,
+    },
+    Benchmark {
+        name: "emit-lace",
+        about: "lacec on 100,000 lines of Lace, against clang and tcc on its twin in C",
+        run: translate::lace_program,
+    },
+];
 
 const USAGE: &str = "\
 Usage: cargo xtask bench [NAME]... [FLAGS]

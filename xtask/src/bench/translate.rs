@@ -1,0 +1,99 @@
+//! How fast `lacec` turns a large Lace program into IR, beside C compilers on its twin in C.
+
+use std::fs::File;
+use std::io::{BufWriter, Write};
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+use xshell::cmd;
+
+use super::harness::{Bench, Contender, report, report_time};
+use crate::platform::available;
+
+const LINES: usize = 100_000;
+
+/// One language's spelling of the program: numbered copies of a group of declarations, and a
+/// `main` that calls every one.
+struct Spelling {
+    prelude: &'static str,
+    group: &'static str,
+    main_start: &'static str,
+    call: &'static str,
+    main_end: &'static str,
+}
+
+const LACE: Spelling = Spelling {
+    prelude: "import std.io\n",
+    group: include_str!("translate/group.lace.in"),
+    main_start: "fn main() {\n    var state: u64 = 1\n",
+    call: "    state = run_$N(state)\n",
+    main_end: "    io.println(\"{state}\")\n}\n",
+};
+
+const C: Spelling = Spelling {
+    prelude: "int printf(const char *, ...);\n",
+    group: include_str!("translate/group.c.in"),
+    main_start: "int main(void) {\n    unsigned long state = 1;\n",
+    call: "    state = run_$N(state);\n",
+    main_end: "    printf(\"%lu\\n\", state);\n}\n",
+};
+
+impl Spelling {
+    fn write(&self, path: &Path, lines: usize) -> Result<()> {
+        let groups = lines.div_ceil(self.group.lines().count() + 1);
+        let mut out = BufWriter::new(File::create(path)?);
+        for (before, repeated) in [(self.prelude, self.group), (self.main_start, self.call)] {
+            out.write_all(before.as_bytes())?;
+            for number in 0..groups {
+                out.write_all(repeated.replace("$N", &number.to_string()).as_bytes())?;
+            }
+        }
+        out.write_all(self.main_end.as_bytes())?;
+        Ok(out.flush()?)
+    }
+}
+
+pub fn lace_program(bench: &Bench) -> Result<()> {
+    if !available("clang-22")? || !available("tcc")? {
+        return Ok(());
+    }
+    let lacec = bench.workspace.bootstrap()?;
+    let shell = bench.workspace.shell()?;
+    shell.change_dir(bench.folder);
+    LACE.write(&bench.folder.join("program.lace"), LINES)?;
+    LACE.write(&bench.folder.join("tenfold.lace"), 10 * LINES)?;
+    C.write(&bench.folder.join("program.c"), LINES)?;
+
+    let from_lace = cmd!(shell, "{lacec} run -O0 program.lace").read()?;
+    let from_c = cmd!(shell, "tcc -run program.c").read()?;
+    ensure!(
+        from_lace == from_c,
+        "the twins differ: Lace prints {from_lace}, C prints {from_c}"
+    );
+
+    let emit = |file| Contender::new(cmd!(shell, "{lacec} emit {file} -o {file}.ll"));
+    let clang = cmd!(shell, "clang-22 -O0 -S -emit-llvm program.c -o c.ll");
+    let tcc = cmd!(shell, "tcc -c program.c -o c.o");
+    let contenders = [
+        emit("program.lace"),
+        emit("tenfold.lace"),
+        Contender::new(clang),
+        Contender::new(tcc),
+    ];
+    let [lace, tenfold, clang, tcc] = bench.measure(7, contenders)?;
+
+    let what = "`lacec emit` of 100,000 lines of Lace";
+    let against_clang = format!("{what}, against `clang -O0 -S -emit-llvm`");
+    report_time(&against_clang, lace, clang, Some(1.0 / 5.0));
+    report_time(&format!("{what}, against `tcc -c`"), lace, tcc, None);
+    report_time("10 times the Lace: time", tenfold, lace, Some(11.0));
+    let growth = tenfold.megabytes / lace.megabytes;
+    report(
+        "10 times the Lace: memory",
+        tenfold,
+        lace,
+        growth,
+        Some(11.0),
+    );
+    Ok(())
+}
