@@ -1,5 +1,6 @@
 //! `cargo xtask bench`: each row is measured beside its baseline, and reported as a ratio.
 
+mod bootstrap;
 pub mod harness;
 mod llvm;
 mod translate;
@@ -21,6 +22,16 @@ struct Benchmark {
 }
 
 const BENCHMARKS: &[Benchmark] = &[
+    Benchmark {
+        name: "bootstrap-idle",
+        about: "a bootstrap with nothing to do, against cargo's own check",
+        run: bootstrap::idle,
+    },
+    Benchmark {
+        name: "bootstrap-work",
+        about: "a cold bootstrap against a plain script, and one after an edit",
+        run: bootstrap::cold_and_edited,
+    },
     Benchmark {
         name: "llvm-start",
         about: "lace-llvm's start-up, against clang's",

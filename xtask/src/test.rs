@@ -4,10 +4,11 @@ use std::io::{BufRead, BufReader};
 use std::process::{ExitCode, Stdio};
 
 use anyhow::{Context, Result};
+use lace_llvm::Target;
 use lexopt::Arg::{Long, Short};
 use regex_lite::Regex;
 
-use crate::suite;
+use crate::suite::{self, Request};
 use crate::tally::Tally;
 use crate::workspace::{Workspace, cargo};
 
@@ -16,7 +17,7 @@ Usage: cargo xtask test [--all]
 
 Runs the bootstrap, the Rust tests, and the suite against lace0 and stage 2.
 
-  --all   add the slow tests, which need the packages in ci/packages.txt
+  --all   add the slow tests and the other targets, which need the packages in ci/packages.txt
 ";
 
 pub fn run(mut flags: lexopt::Parser) -> Result<ExitCode> {
@@ -29,16 +30,15 @@ pub fn run(mut flags: lexopt::Parser) -> Result<ExitCode> {
         }
     }
     let workspace = Workspace::prepare()?;
+    if !workspace.command("bootlace").arg("bootstrap").status()?.success() {
+        return Ok(Tally::of_one(false).conclude());
+    }
     let mut tally = rust_tests(&workspace, all)?;
-
-    let compilers = vec!["lace0".into()];
-    tally += suite::run_with(
-        &workspace,
-        suite::Request {
-            compilers,
-            ..Default::default()
-        },
-    )?;
+    tally += suite::run_with(&workspace, Request::default())?;
+    let host = Target::host()?;
+    for target in Target::ALL.into_iter().filter(|&target| all && target != host) {
+        tally += suite::run_with(&workspace, Request { target: Some(target), ..Request::default() })?;
+    }
     Ok(tally.conclude())
 }
 

@@ -1,0 +1,137 @@
+//! The loop from an edit to a proof.
+
+use std::fs;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, bail, ensure};
+use regex_lite::Regex;
+
+use super::harness::{Bench, Contender, report_time};
+use crate::source_copy::SourceCopy;
+use crate::workspace::cargo;
+
+/// The commands of `bootstrap.toml`, one after another.
+const SCRIPT: &str = r#"
+llvm=${LACE_LLVM:-lace-llvm} compiler=lace0
+for stage in 1 2 3; do
+    out=$1/stage$stage opt=-O2
+    ((stage > 1)) || opt=-O0
+    mkdir -p "$out/bin" "$out/lib/lace"
+    "$compiler" emit compiler/src/main.lace --root . --units "$out/units"
+    for unit in "$out"/units/*.ll; do
+        "$llvm" -c "$opt" -Wno-override-module -ffunction-sections "$unit" -o "${unit%.ll}.o"
+    done
+    "$llvm" -nostdlib -static -fuse-ld=lld -Wl,--gc-sections "$out"/units/*.o -o "$out/bin/lacec"
+    cp -R stdlib runtime "$out/lib/lace"
+    compiler=$out/bin/lacec
+done
+diff -r "$1/stage2" "$1/stage3"
+"#;
+
+pub fn idle(bench: &Bench) -> Result<()> {
+    let run_cargo = |arguments: &[&str]| {
+        let mut command = bench.workspace.command(cargo());
+        command.args(arguments);
+        command
+    };
+    // `cargo xtask` builds its own program with fewer features, so each is warmed before its turn.
+    let warmed = |arguments: &'static [&str]| {
+        let warm = move || Ok(run_cargo(arguments).output().map(drop)?);
+        Contender::new(run_cargo(arguments)).after(warm)
+    };
+    let contenders = [warmed(&["xtask", "bootstrap"]), warmed(&["build", "--workspace"])];
+    let [bootstrap, build] = bench.measure(15, contenders)?;
+    report_time("`cargo xtask bootstrap` with nothing to do, against `cargo build`", bootstrap, build, Some(3.0));
+    Ok(())
+}
+
+pub fn cold_and_edited(bench: &Bench) -> Result<()> {
+    let copy = &SourceCopy::new(bench.workspace, bench.folder)?;
+    let xtask = || {
+        let mut command = bench.workspace.command(cargo());
+        command.args(["xtask", "bootstrap", "--manifest"]).arg(&copy.root).env_remove("BOOTLACE_STORE");
+        command
+    };
+    let script_output = &bench.folder.join("script");
+    let mut script = bench.workspace.command("bash");
+    script.args(["-euc", SCRIPT, "script"]).arg(script_output).current_dir(&copy.root);
+
+    let mut editor = Editor { copy, place: None, edits: 0 };
+    let [serial, cold, edited] = bench.measure(
+        3,
+        [
+            Contender::new(script).after(|| remove(script_output.clone())),
+            Contender::new(xtask()).after(|| remove(copy.root.join(".bootlace"))),
+            Contender::new(xtask()).after(|| editor.edit()),
+        ],
+    )?;
+    report_time("a cold bootstrap, against its commands one after another", cold, serial, Some(0.7));
+    let unit = editor.place.context("nothing was edited")?.unit;
+    let what = format!("a bootstrap after an edit in the median unit (`{unit}`), against a cold one");
+    report_time(&what, edited, cold, Some(0.25));
+    Ok(())
+}
+
+fn remove(folder: PathBuf) -> Result<()> {
+    if folder.exists() {
+        fs::remove_dir_all(folder)?;
+    }
+    Ok(())
+}
+
+/// Changes the code of one procedure, within one line, in another way each time.
+struct Editor<'a> {
+    copy: &'a SourceCopy<'a>,
+    place: Option<Place>,
+    edits: u64,
+}
+
+struct Place {
+    unit: String,
+    file: PathBuf,
+    /// The first line of a procedure.
+    heading: String,
+}
+
+impl Editor<'_> {
+    fn edit(&mut self) -> Result<()> {
+        let place = self.place.take().map_or_else(|| median_place(self.copy), Ok)?;
+        self.edits += 1;
+        let edited = format!("{} assert(hash(\"edit {}\") != 0);", place.heading, self.edits);
+        self.copy.replace(&place.file, &place.heading, &edited)?;
+        self.place = Some(place);
+        Ok(())
+    }
+}
+
+/// A procedure in the unit of `compiler/src` whose IR is of median length.
+fn median_place(copy: &SourceCopy) -> Result<Place> {
+    let mut units = Vec::new();
+    for file in fs::read_dir(copy.root.join(".bootlace/stage2/units"))? {
+        let path = file?.path();
+        let unit = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+        let module = copy.root.join("compiler/src").join(unit.replace('.', "/"));
+        let sources = match fs::read_dir(&module) {
+            Ok(files) => files.map(|file| Ok(file?.path())).collect::<Result<_>>()?,
+            Err(_) => vec![module.with_extension("lace")],
+        };
+        if path.extension().is_some_and(|extension| extension == "ll") && sources[0].exists() {
+            units.push((fs::read_to_string(path)?, unit, sources));
+        }
+    }
+    ensure!(!units.is_empty(), "stage 2 has no units");
+    units.sort_by_key(|(ir, ..)| ir.len());
+    let (ir, unit, mut sources) = units.swap_remove(units.len() / 2);
+    sources.sort();
+
+    let heading = Regex::new(r"(?m)^(?:pub )?fn ([\w.]+)\(.*\{$")?;
+    for file in sources {
+        let text = fs::read_to_string(&file)?;
+        // A procedure that nothing calls is in no unit, and editing it would cost nothing.
+        let is_emitted = |name: &str| ir.contains(&format!(".{name}\"(")) || ir.contains(&format!(".{name}("));
+        if let Some(found) = heading.captures_iter(&text).find(|found| is_emitted(&found[1])) {
+            return Ok(Place { unit, file, heading: found[0].to_owned() });
+        }
+    }
+    bail!("the unit `{unit}` has no procedure to edit")
+}

@@ -1,0 +1,7 @@
+//! The bootstrap of `lacec` itself, through the real engine.
+
+mod installed_llvm;
+mod proof;
+mod release;
+mod support;
+mod targets;
