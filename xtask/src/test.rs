@@ -30,14 +30,28 @@ pub fn run(mut flags: lexopt::Parser) -> Result<ExitCode> {
         }
     }
     let workspace = Workspace::prepare()?;
-    if !workspace.command("bootlace").arg("bootstrap").status()?.success() {
+    if !workspace
+        .command("bootlace")
+        .arg("bootstrap")
+        .status()?
+        .success()
+    {
         return Ok(Tally::of_one(false).conclude());
     }
     let mut tally = rust_tests(&workspace, all)?;
     tally += suite::run_with(&workspace, Request::default())?;
     let host = Target::host()?;
-    for target in Target::ALL.into_iter().filter(|&target| all && target != host) {
-        tally += suite::run_with(&workspace, Request { target: Some(target), ..Request::default() })?;
+    for target in Target::ALL
+        .into_iter()
+        .filter(|&target| all && target != host)
+    {
+        tally += suite::run_with(
+            &workspace,
+            Request {
+                target: Some(target),
+                ..Request::default()
+            },
+        )?;
     }
     Ok(tally.conclude())
 }

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use regex_lite::Regex;
 
 use super::harness::{Bench, Contender, report_time};
@@ -39,9 +39,17 @@ pub fn idle(bench: &Bench) -> Result<()> {
         let warm = move || Ok(run_cargo(arguments).output().map(drop)?);
         Contender::new(run_cargo(arguments)).after(warm)
     };
-    let contenders = [warmed(&["xtask", "bootstrap"]), warmed(&["build", "--workspace"])];
+    let contenders = [
+        warmed(&["xtask", "bootstrap"]),
+        warmed(&["build", "--workspace"]),
+    ];
     let [bootstrap, build] = bench.measure(15, contenders)?;
-    report_time("`cargo xtask bootstrap` with nothing to do, against `cargo build`", bootstrap, build, Some(3.0));
+    report_time(
+        "`cargo xtask bootstrap` with nothing to do, against `cargo build`",
+        bootstrap,
+        build,
+        Some(3.0),
+    );
     Ok(())
 }
 
@@ -49,14 +57,24 @@ pub fn cold_and_edited(bench: &Bench) -> Result<()> {
     let copy = &SourceCopy::new(bench.workspace, bench.folder)?;
     let xtask = || {
         let mut command = bench.workspace.command(cargo());
-        command.args(["xtask", "bootstrap", "--manifest"]).arg(&copy.root).env_remove("BOOTLACE_STORE");
+        command
+            .args(["xtask", "bootstrap", "--manifest"])
+            .arg(&copy.root)
+            .env_remove("BOOTLACE_STORE");
         command
     };
     let script_output = &bench.folder.join("script");
     let mut script = bench.workspace.command("bash");
-    script.args(["-euc", SCRIPT, "script"]).arg(script_output).current_dir(&copy.root);
+    script
+        .args(["-euc", SCRIPT, "script"])
+        .arg(script_output)
+        .current_dir(&copy.root);
 
-    let mut editor = Editor { copy, place: None, edits: 0 };
+    let mut editor = Editor {
+        copy,
+        place: None,
+        edits: 0,
+    };
     let [serial, cold, edited] = bench.measure(
         3,
         [
@@ -65,9 +83,15 @@ pub fn cold_and_edited(bench: &Bench) -> Result<()> {
             Contender::new(xtask()).after(|| editor.edit()),
         ],
     )?;
-    report_time("a cold bootstrap, against its commands one after another", cold, serial, Some(0.7));
+    report_time(
+        "a cold bootstrap, against its commands one after another",
+        cold,
+        serial,
+        Some(0.7),
+    );
     let unit = editor.place.context("nothing was edited")?.unit;
-    let what = format!("a bootstrap after an edit in the median unit (`{unit}`), against a cold one");
+    let what =
+        format!("a bootstrap after an edit in the median unit (`{unit}`), against a cold one");
     report_time(&what, edited, cold, Some(0.25));
     Ok(())
 }
@@ -95,43 +119,57 @@ struct Place {
 
 impl Editor<'_> {
     fn edit(&mut self) -> Result<()> {
-        let place = self.place.take().map_or_else(|| median_place(self.copy), Ok)?;
+        let place = self
+            .place
+            .take()
+            .map_or_else(|| median_place(self.copy), Ok)?;
         self.edits += 1;
-        let edited = format!("{} assert(hash(\"edit {}\") != 0);", place.heading, self.edits);
+        let edited = format!(
+            "{} assert(hash(\"edit {}\") != 0);",
+            place.heading, self.edits
+        );
         self.copy.replace(&place.file, &place.heading, &edited)?;
         self.place = Some(place);
         Ok(())
     }
 }
 
-/// A procedure in the unit of `compiler/src` whose IR is of median length.
+/// A procedure in the file of `compiler/src` whose unit is of median length.
 fn median_place(copy: &SourceCopy) -> Result<Place> {
     let mut units = Vec::new();
-    for file in fs::read_dir(copy.root.join(".bootlace/stage2/units"))? {
-        let path = file?.path();
-        let unit = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
-        let module = copy.root.join("compiler/src").join(unit.replace('.', "/"));
-        let sources = match fs::read_dir(&module) {
-            Ok(files) => files.map(|file| Ok(file?.path())).collect::<Result<_>>()?,
-            Err(_) => vec![module.with_extension("lace")],
+    for entry in fs::read_dir(copy.root.join(".bootlace/stage2/units"))? {
+        let entry = entry?;
+        let name = entry.file_name().to_string_lossy().into_owned();
+        let Some(unit) = name.strip_suffix(".ll") else {
+            continue;
         };
-        if path.extension().is_some_and(|extension| extension == "ll") && sources[0].exists() {
-            units.push((fs::read_to_string(path)?, unit, sources));
+        let file = copy
+            .root
+            .join(format!("compiler/src/{}.lace", unit.replace('.', "/")));
+        if file.exists() {
+            units.push((entry.metadata()?.len(), unit.to_owned(), file, entry.path()));
         }
     }
-    ensure!(!units.is_empty(), "stage 2 has no units");
-    units.sort_by_key(|(ir, ..)| ir.len());
-    let (ir, unit, mut sources) = units.swap_remove(units.len() / 2);
-    sources.sort();
+    ensure!(
+        !units.is_empty(),
+        "no unit of stage 2 is named after a source file"
+    );
+    units.sort();
+    let (_, unit, file, ir) = units.swap_remove(units.len() / 2);
+    let (ir, text) = (fs::read_to_string(ir)?, fs::read_to_string(&file)?);
 
-    let heading = Regex::new(r"(?m)^(?:pub )?fn ([\w.]+)\(.*\{$")?;
-    for file in sources {
-        let text = fs::read_to_string(&file)?;
-        // A procedure that nothing calls is in no unit, and editing it would cost nothing.
-        let is_emitted = |name: &str| ir.contains(&format!(".{name}\"(")) || ir.contains(&format!(".{name}("));
-        if let Some(found) = heading.captures_iter(&text).find(|found| is_emitted(&found[1])) {
-            return Ok(Place { unit, file, heading: found[0].to_owned() });
-        }
-    }
-    bail!("the unit `{unit}` has no procedure to edit")
+    // A procedure that nothing calls is in no unit, and editing it would cost nothing.
+    let is_emitted =
+        |name: &str| ir.contains(&format!(".{name}\"(")) || ir.contains(&format!(".{name}("));
+    let headings = Regex::new(r"(?m)^(?:pub )?fn ([\w.]+)\(.*\{$")?;
+    let found = headings
+        .captures_iter(&text)
+        .find(|found| is_emitted(&found[1]));
+    let heading =
+        found.with_context(|| format!("the unit `{unit}` has no procedure to edit"))?[0].to_owned();
+    Ok(Place {
+        unit,
+        file,
+        heading,
+    })
 }

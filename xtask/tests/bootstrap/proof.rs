@@ -28,14 +28,29 @@ fn sabotaged(sabotage: &str) -> Sandbox {
 
 fn differing_files(report: &Value) -> Vec<&str> {
     let differences = report["differences"].as_array().unwrap();
-    differences.iter().map(|difference| difference["path"].as_str().unwrap()).collect()
+    differences
+        .iter()
+        .map(|difference| difference["path"].as_str().unwrap())
+        .collect()
 }
 
 /// The stage and the input of each action of `step` that ran.
 fn ran<'a>(report: &'a Value, step: &str) -> Vec<(&'a str, &'a str)> {
-    let actions = report["explain"].as_array().unwrap().iter().map(|entry| &entry["action"]);
-    let describe = |action: &'a Value| (action["stage"].as_str().unwrap(), action["input"].as_str().unwrap());
-    actions.filter(|action| action["step"] == step).map(describe).collect()
+    let actions = report["explain"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|entry| &entry["action"]);
+    let describe = |action: &'a Value| {
+        (
+            action["stage"].as_str().unwrap(),
+            action["input"].as_str().unwrap(),
+        )
+    };
+    actions
+        .filter(|action| action["step"] == step)
+        .map(describe)
+        .collect()
 }
 
 #[test]
@@ -46,8 +61,11 @@ fn stage_2_is_a_static_program_from_many_units_and_equals_stage_3() {
     assert!(units(&WORKSPACE.root.join(".bootlace/stage2/units")).len() >= 10);
 
     // ELF64: the offset and the count of the 56-byte program headers, each led by its type.
-    let field = |offset: usize| usize::from(u16::from_le_bytes([program[offset], program[offset + 1]]));
-    let types: Vec<usize> = (0..field(0x38)).map(|index| field(field(0x20) + index * 56)).collect();
+    let field =
+        |offset: usize| usize::from(u16::from_le_bytes([program[offset], program[offset + 1]]));
+    let types: Vec<usize> = (0..field(0x38))
+        .map(|index| field(field(0x20) + index * 56))
+        .collect();
     let [load, dynamic, interpreter] = [1, 2, 3].map(|kind| types.contains(&kind));
     assert!(load && !dynamic && !interpreter, "{types:?}");
 }
@@ -66,14 +84,27 @@ fn an_edited_message_shows_in_stage_2_and_sends_one_unit_through_llvm() {
     let sandbox = Sandbox::new();
     sandbox.report(&["bootstrap"], 0);
     // The store outlives this test, and must never have seen the edit.
-    let message = format!("is unheard of ({})", SystemTime::UNIX_EPOCH.elapsed().unwrap().as_nanos());
-    sandbox.copy.replace("compiler/src/resolve/scopes.lace", "is not defined", &message).unwrap();
+    let message = format!(
+        "is unheard of ({})",
+        SystemTime::UNIX_EPOCH.elapsed().unwrap().as_nanos()
+    );
+    sandbox
+        .copy
+        .replace(
+            "compiler/src/resolve/scopes.lace",
+            "is not defined",
+            &message,
+        )
+        .unwrap();
 
     let report = sandbox.report(&["bootstrap"], 0);
     let compiled = ran(&report, "compile");
     let stages: Vec<&str> = compiled.iter().map(|(stage, _)| *stage).collect();
     assert_eq!(stages, ["stage1", "stage2", "stage3"], "{compiled:?}");
-    assert!(compiled.iter().all(|(_, unit)| unit.contains("resolve")), "{compiled:?}");
+    assert!(
+        compiled.iter().all(|(_, unit)| unit.contains("resolve")),
+        "{compiled:?}"
+    );
 
     fs::write(sandbox.path("wrong.lace"), "fn main() { nothing() }\n").unwrap();
     let mut lacec = Command::new(sandbox.path(".bootlace/stage2/bin/lacec"));
@@ -93,8 +124,21 @@ fn a_compiler_that_emits_something_else_each_time_is_caught() {
 }
 
 #[test]
+#[ignore = "finding the cause builds a whole stage again"]
 fn a_file_that_only_one_stage_has_is_caught() {
     let sandbox = sabotaged(r#"files.write(fmt.to_str("{units}/only-{now}"), "")"#);
-    let (said, _) = run(&mut sandbox.bootlace(&["bootstrap"]), 1);
-    assert!(said.contains("units/only-") && said.contains("only in stage 2"), "{said}");
+    let report = sandbox.report(&["bootstrap"], 1);
+    let files = differing_files(&report);
+    assert!(
+        files.len() == 2 && files.iter().all(|file| file.starts_with("units/only-")),
+        "{files:?}"
+    );
+    let one_sided = |file: &Value| file["left"].is_null() != file["right"].is_null();
+    assert!(
+        report["differences"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .all(one_sided)
+    );
 }

@@ -25,12 +25,17 @@ pub struct Sandbox {
 impl Sandbox {
     pub fn new() -> Self {
         let folder = tempfile::tempdir().unwrap();
-        Self { copy: SourceCopy::new(&WORKSPACE, folder.path()).unwrap(), folder }
+        Self {
+            copy: SourceCopy::new(&WORKSPACE, folder.path()).unwrap(),
+            folder,
+        }
     }
 
     pub fn bootlace(&self, arguments: &[&str]) -> Command {
         let mut command = self.copy.bootlace(arguments);
-        command.arg("--store").arg(WORKSPACE.root.join(".bootlace/store"));
+        command
+            .arg("--store")
+            .arg(WORKSPACE.root.join(".bootlace/store"));
         command
     }
 
@@ -49,13 +54,23 @@ impl Sandbox {
 #[track_caller]
 pub fn run(command: &mut Command, code: i32) -> (String, String) {
     let output = command.output().unwrap();
-    let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
-    assert_eq!(output.status.code(), Some(code), "{command:?}\n{stdout}\n{stderr}");
+    let [stdout, stderr] =
+        [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+    assert_eq!(
+        output.status.code(),
+        Some(code),
+        "{command:?}\n{stdout}\n{stderr}"
+    );
     (stdout, stderr)
 }
 
 /// The text of each `.ll` file in `folder`, by name.
 pub fn units(folder: &Path) -> BTreeMap<String, Vec<u8>> {
-    let names = fs::read_dir(folder).unwrap().map(|file| file.unwrap().file_name().into_string().unwrap());
-    names.filter(|name| name.ends_with(".ll")).map(|name| (name.clone(), fs::read(folder.join(name)).unwrap())).collect()
+    let names = fs::read_dir(folder)
+        .unwrap()
+        .map(|file| file.unwrap().file_name().into_string().unwrap());
+    names
+        .filter(|name| name.ends_with(".ll"))
+        .map(|name| (name.clone(), fs::read(folder.join(name)).unwrap()))
+        .collect()
 }
