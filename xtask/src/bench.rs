@@ -3,6 +3,7 @@
 mod bootstrap;
 pub mod harness;
 mod llvm;
+mod programs;
 mod translate;
 
 use std::path::PathBuf;
@@ -41,6 +42,16 @@ const BENCHMARKS: &[Benchmark] = &[
         name: "emit-lace",
         about: "lacec on 100,000 lines of Lace, against clang and tcc on its twin in C",
         run: translate::lace_program,
+    },
+    Benchmark {
+        name: "programs",
+        about: "six programs in Lace, against the same in C",
+        run: programs::against_c,
+    },
+    Benchmark {
+        name: "raising",
+        about: "calls that could raise, against calls that cannot",
+        run: programs::raising_calls,
     },
 ];
 

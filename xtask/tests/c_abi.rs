@@ -29,11 +29,21 @@ fn calls_go_both_ways(target: Target) -> Result<()> {
     let triple = target.triple();
     let program = folder.path().join(platform.program_name("abi"));
     for flags in [&["-O0", "peer.o"][..], &["-O2", "-L", ".", "-lpeer"]] {
-        cmd!(shell, "{lacec} build {sources}/main.lace --target {triple} -o {program} {flags...}").read()?;
+        cmd!(
+            shell,
+            "{lacec} build {sources}/main.lace --target {triple} -o {program} {flags...}"
+        )
+        .read()?;
         let mut run = platform.command(&program);
-        let output = run.stdin(File::open(folder.path().join("input"))?).output()?;
+        let output = run
+            .stdin(File::open(folder.path().join("input"))?)
+            .output()?;
         assert!(output.status.success(), "{output:?}");
-        assert_eq!(String::from_utf8(output.stdout)?, include_str!("c_abi/expected.txt"), "{flags:?}");
+        assert_eq!(
+            String::from_utf8(output.stdout)?,
+            include_str!("c_abi/expected.txt"),
+            "{flags:?}"
+        );
     }
     Ok(())
 }

@@ -24,7 +24,12 @@ impl Desk {
         let workspace = Workspace::prepare()?;
         let (shell, folder) = (workspace.shell()?, tempfile::tempdir()?);
         shell.change_dir(folder.path());
-        Ok(Self { shell, lacec: workspace.bootstrap()?, root: workspace.root, folder })
+        Ok(Self {
+            shell,
+            lacec: workspace.bootstrap()?,
+            root: workspace.root,
+            folder,
+        })
     }
 
     fn build(&self, example: &str) -> Result<PathBuf> {
@@ -34,9 +39,16 @@ impl Desk {
     }
 
     fn run(&self, program: &Path, args: &[&str], input: impl AsRef<[u8]>) -> Result<Outcome> {
-        let output = cmd!(self.shell, "{program} {args...}").stdin(input).ignore_status().output()?;
+        let output = cmd!(self.shell, "{program} {args...}")
+            .stdin(input)
+            .ignore_status()
+            .output()?;
         let code = output.status.code().context("a signal ended the program")?;
-        Ok((code, String::from_utf8(output.stdout)?, String::from_utf8(output.stderr)?))
+        Ok((
+            code,
+            String::from_utf8(output.stdout)?,
+            String::from_utf8(output.stderr)?,
+        ))
     }
 
     fn lacec(&self, args: &[&str]) -> Result<Outcome> {
@@ -67,13 +79,28 @@ fn sha256_gives_the_published_digests() -> Result<()> {
     let sha256 = desk.build("sha256/main.lace")?;
     // The three examples of FIPS 180-2, appendix B, and the empty message.
     let vectors = [
-        ("abc", "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad"),
-        ("abcdbcdecdefdefgefghfghighijhijkijkljklmklmnlmnomnopnopq", "248d6a61d20638b8e5c026930c3e6039a33ce45964ff2167f6ecedd419db06c1"),
-        (&"a".repeat(1_000_000), "cdc76e5c9914fb9281a1c7e284d73e67f1809a48a497200e046d39ccc7112cd0"),
-        ("", "e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855"),
+        (
+            "abc",
+            "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad",
+        ),
+        (
+            "abcdbcdecdefdefgefghfghighijhijkijkljklmklmnlmnomnopnopq",
+            "248d6a61d20638b8e5c026930c3e6039a33ce45964ff2167f6ecedd419db06c1",
+        ),
+        (
+            &"a".repeat(1_000_000),
+            "cdc76e5c9914fb9281a1c7e284d73e67f1809a48a497200e046d39ccc7112cd0",
+        ),
+        (
+            "",
+            "e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855",
+        ),
     ];
     for (message, digest) in vectors {
-        assert_eq!(desk.run(&sha256, &[], message)?, success(&format!("{digest}  -\n")));
+        assert_eq!(
+            desk.run(&sha256, &[], message)?,
+            success(&format!("{digest}  -\n"))
+        );
     }
 
     // Every way in which the padding can fall.
@@ -82,8 +109,14 @@ fn sha256_gives_the_published_digests() -> Result<()> {
         desk.shell.write_file(name, vec![0xa5; length])?;
     }
     let names: Vec<&str> = names.iter().map(String::as_str).collect();
-    assert_eq!(desk.run(&sha256, &names, "")?, desk.run(Path::new("sha256sum"), &names, "")?);
-    assert_eq!(desk.run(&sha256, &["missing"], "")?, failure("missing: no such file or folder"));
+    assert_eq!(
+        desk.run(&sha256, &names, "")?,
+        desk.run(Path::new("sha256sum"), &names, "")?
+    );
+    assert_eq!(
+        desk.run(&sha256, &["missing"], "")?,
+        failure("missing: no such file or folder")
+    );
     Ok(())
 }
 
@@ -120,7 +153,10 @@ fn json_is_indented_or_refused_at_its_fault() -> Result<()> {
         (&[b'['; 100_000], "1:1001: expected less nesting"),
     ];
     for (text, message) in faults {
-        assert_eq!(desk.run(&json, &[], text)?, failure(&format!("<stdin>:{message}")));
+        assert_eq!(
+            desk.run(&json, &[], text)?,
+            failure(&format!("<stdin>:{message}"))
+        );
     }
     Ok(())
 }
@@ -133,7 +169,11 @@ fn calc_programs_run_and_their_faults_point_at_calc() -> Result<()> {
         desk.shell.write_file("p.calc", source)?;
         let translated = desk.run(&calc, &["p.calc"], "")?;
         desk.shell.write_file("p.lace", &translated.1)?;
-        if translated.0 == 0 { desk.lacec(&["run", "p.lace"]) } else { Ok(translated) }
+        if translated.0 == 0 {
+            desk.lacec(&["run", "p.lace"])
+        } else {
+            Ok(translated)
+        }
     };
 
     let sample = fs::read_to_string(desk.root.join("examples/calc/numbers.calc"))?;
@@ -143,10 +183,19 @@ fn calc_programs_run_and_their_faults_point_at_calc() -> Result<()> {
 
     let keywords = "def main(fn) = 10 - fn - 2 * 3\nprint main(1)\nprint (1 < 2) + (2 = 3)";
     assert_eq!(translate_and_run(keywords)?, success("3\n1\n"));
-    assert_eq!(translate_and_run("print 1\n/\n0")?.2, "p.calc:2: trap: division by zero\n");
-    assert_eq!(translate_and_run("print (1")?, failure("p.calc:1:9: error: expected `)`"));
+    assert_eq!(
+        translate_and_run("print 1\n/\n0")?.2,
+        "p.calc:2: trap: division by zero\n"
+    );
+    assert_eq!(
+        translate_and_run("print (1")?,
+        failure("p.calc:1:9: error: expected `)`")
+    );
     let (code, _, stderr) = translate_and_run("def f(a) = a\nprint f(1) + oops")?;
-    assert!(code != 0 && stderr.contains("p.calc:2:14: error"), "{stderr}");
+    assert!(
+        code != 0 && stderr.contains("p.calc:2:14: error"),
+        "{stderr}"
+    );
     Ok(())
 }
 
@@ -163,12 +212,23 @@ fn every_program_in_the_docs_runs() -> Result<()> {
     let mut pages = desk.shell.read_dir(desk.root.join("docs"))?;
     pages.push(desk.root.join("README.md"));
     let mut programs = 0;
-    for path in pages.iter().filter(|path| path.is_file() && path.extension() == Some("md".as_ref())) {
+    for path in pages
+        .iter()
+        .filter(|path| path.is_file() && path.extension() == Some("md".as_ref()))
+    {
         let page = fs::read_to_string(path)?;
         let blocks = fenced_blocks(&page);
         let found = blocks.iter().filter(|block| block.0 == "lace").count();
-        assert_eq!(found, page.matches("```lace").count(), "{path:?} hides a block from this test");
-        for (index, (_, source)) in blocks.iter().enumerate().filter(|(_, block)| block.0 == "lace") {
+        assert_eq!(
+            found,
+            page.matches("```lace").count(),
+            "{path:?} hides a block from this test"
+        );
+        for (index, (_, source)) in blocks
+            .iter()
+            .enumerate()
+            .filter(|(_, block)| block.0 == "lace")
+        {
             desk.shell.write_file("example.lace", source)?;
             let (code, stdout, stderr) = desk.lacec(&["run", "example.lace"])?;
             assert_eq!(code, 0, "in {path:?}:\n{source}\n{stderr}");

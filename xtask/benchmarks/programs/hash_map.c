@@ -15,7 +15,9 @@ static uint64_t hash(uint64_t key) {
     return product ^ product >> 32;
 }
 
-static uint32_t tag(const struct map *map, int64_t key) { return hash(key) >> 32 & ~(map->size - 1); }
+static uint32_t tag(const struct map *map, int64_t key) {
+    return hash(key) >> 32 & ~(map->size - 1);
+}
 
 /* The key's slot, or the empty one where it would go. */
 static uint32_t *probe(const struct map *map, int64_t key) {

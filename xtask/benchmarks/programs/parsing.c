@@ -10,7 +10,9 @@ enum { MODULUS = 1000003 };
 struct parser { const char *at; };
 
 static char *generate(char *out, int depth) {
-    if (depth == 0 || random_next() % 4 == 0) return out + sprintf(out, "%d", (int)(random_next() % 100000));
+    if (depth == 0 || random_next() % 4 == 0) {
+        return out + sprintf(out, "%d", (int)(random_next() % 100000));
+    }
     out = generate(stpcpy(out, "("), depth - 1);
     out = stpcpy(out, random_next() % 2 == 0 ? " + " : " * ");
     return stpcpy(generate(out, depth - 1), ")");

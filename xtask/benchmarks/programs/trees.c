@@ -17,7 +17,8 @@ static void *allocate(struct arena *arena, size_t size) {
 
 static struct node *build(struct arena *arena, int64_t depth, int64_t value) {
     if (depth == 0) return NULL;
-    struct node *left = build(arena, depth - 1, value + 1), *right = build(arena, depth - 1, value + 2);
+    struct node *left = build(arena, depth - 1, value + 1);
+    struct node *right = build(arena, depth - 1, value + 2);
     struct node *node = allocate(arena, sizeof *node);
     *node = (struct node){left, right, value};
     return node;

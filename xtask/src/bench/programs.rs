@@ -6,7 +6,14 @@ use xshell::cmd;
 use super::harness::{Bench, Contender, Measurement, report_time};
 use crate::platform::available;
 
-const PROGRAMS: [&str; 6] = ["hash_map", "sorting", "parsing", "n_body", "trees", "interpreter"];
+const PROGRAMS: [&str; 6] = [
+    "hash_map",
+    "sorting",
+    "parsing",
+    "n_body",
+    "trees",
+    "interpreter",
+];
 
 /// The same LLVM as the embedded one, so that only the languages differ.
 const CLANG: &str = "clang-22";
@@ -21,12 +28,19 @@ pub fn against_c(bench: &Bench) -> Result<()> {
     let [in_lace, in_c] = ["in-lace", "in-c"].map(|name| bench.folder.join(name));
     let mut results = Vec::new();
     for name in PROGRAMS {
-        cmd!(shell, "{lacec} build -O2 {sources}/{name}.lace -o {in_lace}").read()?;
+        cmd!(
+            shell,
+            "{lacec} build -O2 {sources}/{name}.lace -o {in_lace}"
+        )
+        .read()?;
         // As in Lace, `sqrt` sets no `errno`, and no multiplication is fused with an addition.
         let flags = ["-O2", "-fno-math-errno", "-ffp-contract=off"];
         cmd!(shell, "{CLANG} {flags...} {sources}/{name}.c -o {in_c}").read()?;
         let commands = [cmd!(shell, "{in_lace}"), cmd!(shell, "{in_c}")];
-        ensure!(commands[0].read()? == commands[1].read()?, "`{name}` gives different results in Lace and in C");
+        ensure!(
+            commands[0].read()? == commands[1].read()?,
+            "`{name}` gives different results in Lace and in C"
+        );
         let [lace, c] = bench.measure(7, commands.map(Contender::new))?;
         report_time(&format!("`{name}` in Lace, against C"), lace, c, Some(1.5));
         results.push([lace, c]);
@@ -40,11 +54,23 @@ pub fn raising_calls(bench: &Bench) -> Result<()> {
     let lacec = bench.workspace.bootstrap()?;
     let shell = bench.workspace.shell()?;
     let program = bench.folder.join("calls");
-    cmd!(shell, "{lacec} build -O2 xtask/benchmarks/raising/main.lace -o {program}").read()?;
+    cmd!(
+        shell,
+        "{lacec} build -O2 xtask/benchmarks/raising/main.lace -o {program}"
+    )
+    .read()?;
     let commands = [cmd!(shell, "{program} raising"), cmd!(shell, "{program}")];
-    ensure!(commands[0].read()? == commands[1].read()?, "the two loops give different results");
+    ensure!(
+        commands[0].read()? == commands[1].read()?,
+        "the two loops give different results"
+    );
     let [raising, plain] = bench.measure(11, commands.map(Contender::new))?;
-    report_time("calls that could raise, against calls that cannot", raising, plain, Some(1.1));
+    report_time(
+        "calls that could raise, against calls that cannot",
+        raising,
+        plain,
+        Some(1.1),
+    );
     Ok(())
 }
 

@@ -42,7 +42,8 @@ void c_count(void) { c_counter++; }
 void c_small(SMALL) { printf("c %d %u %d %u %d %u %d\n", a, b, c, d, e, f, g); }
 
 void c_many(MANY) {
-    printf("c %d %.1f %u %.1f %d %.1f %u %.1f %lld %.1f %d %.1f %d %.1f %u %.1f %d %.1f %u %.1f %s %d\n",
+    printf("c %d %.1f %u %.1f %d %.1f %u %.1f %lld %.1f %d %.1f %d %.1f %u %.1f "
+           "%d %.1f %u %.1f %s %d\n",
            a, b, c, d, e, f, g, h, (long long)i, j, k, l, m, n, o, p, q, r, s, t, u, v);
 }
 
@@ -79,9 +80,9 @@ double c_across(void (*callback)(void)) {
 
 void c_calls_lace(void) {
     lace_small(junk, junk, junk, junk, junk, junk, junk > 0);
-    lace_many(junk, 1.5, junk, 2.5f, junk, 3.5, junk, 4.5f, junk, 5.5, junk, 6.5f, junk > 0, 7.5, junk,
-              8.5f, junk, 9.5f, junk, 10.5, "last", junk);
+    lace_many(junk, 1.5, junk, 2.5f, junk, 3.5, junk, 4.5f, junk, 5.5, junk, 6.5f, junk > 0,
+              7.5, junk, 8.5f, junk, 9.5f, junk, 10.5, "last", junk);
     struct record record = {.name = "named"};
-    printf("c %d %u %d %.2f %s %d\n", lace_i8(junk), lace_u16(junk), lace_is_odd(junk), lace_halve(0.5f),
-           lace_name(&record), lace_name(NULL) == NULL);
+    printf("c %d %u %d %.2f %s %d\n", lace_i8(junk), lace_u16(junk), lace_is_odd(junk),
+           lace_halve(0.5f), lace_name(&record), lace_name(NULL) == NULL);
 }
