@@ -37,6 +37,11 @@ impl ActionId {
             digest.short()
         )
     }
+
+    pub(crate) fn is_slug(name: &str) -> bool {
+        let parts: Vec<&str> = name.split('-').collect();
+        matches!(parts[..], [_, _, digest] if digest.len() == 12 && hex::decode(digest).is_ok())
+    }
 }
 
 impl fmt::Display for ActionId {

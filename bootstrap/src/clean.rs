@@ -8,6 +8,7 @@ use walkdir::WalkDir;
 use crate::error::{IoContext, Result};
 use crate::files;
 use crate::project::Project;
+use crate::run::remove_abandoned;
 use crate::session::{LOCK_FILE, Options, lock_project};
 use crate::store::Store;
 
@@ -22,6 +23,8 @@ pub fn clean(project: &Project, options: &Options) -> Result<u64> {
         let (_store_lock, content) = Store::claim(&store, &options.cancel, on_wait)?;
         freed += remove(&content)?;
     }
+    let build_root = project.surroundings(&options.settings).build_root;
+    remove_abandoned(&build_root, project.manifest.name.get_ref());
     let state = project.state_folder();
     let children: Vec<PathBuf> = fs::read_dir(&state)
         .cannot("read", &state)?

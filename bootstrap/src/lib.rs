@@ -43,6 +43,7 @@ mod project;
 mod proof;
 mod rebuild;
 mod release;
+mod recorder;
 mod report;
 mod repro;
 mod run;

@@ -25,10 +25,19 @@ pub(crate) fn lock(
     cancel: &Cancel,
     on_wait: impl FnOnce(),
 ) -> Result<File> {
+    wait_for(|| try_lock(path, access), cancel, on_wait)
+}
+
+/// Repeats `attempt` until it gives something.
+pub(crate) fn wait_for<T>(
+    attempt: impl Fn() -> Result<Option<T>>,
+    cancel: &Cancel,
+    on_wait: impl FnOnce(),
+) -> Result<T> {
     let mut on_wait = Some(on_wait);
     loop {
-        if let Some(file) = try_lock(path, access)? {
-            return Ok(file);
+        if let Some(found) = attempt()? {
+            return Ok(found);
         }
         if let Some(on_wait) = on_wait.take() {
             on_wait();

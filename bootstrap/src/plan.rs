@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::time::Duration;
 
 use crate::action::{Action, Area, Ingredients, Inputs, Match, Previous, Recipe};
 use crate::digest::Digest;
@@ -12,8 +11,6 @@ use crate::pattern::{Pattern, split_exclusion};
 use crate::stage::{Stage, StagePlan};
 use crate::tools::FoundTool;
 use crate::tree::{Entry, Tree};
-
-const DEFAULT_TIMEOUT_SECONDS: u64 = 3600;
 
 /// What a step is planned against.
 pub(crate) struct Planner<'a> {
@@ -105,7 +102,6 @@ impl<'a> Planner<'a> {
             surroundings: self.plan.surroundings.digest(),
             inputs,
         };
-        let timeout = step.timeout.as_ref().or(self.manifest.timeout.as_ref());
         Recipe {
             key: ingredients.key(self.manifest.name.get_ref(), &self.plan.id, &name),
             stage: self.plan.id.clone(),
@@ -113,9 +109,7 @@ impl<'a> Planner<'a> {
             ingredients,
             variables: self.variables.clone(),
             tools,
-            timeout: Duration::from_secs(
-                timeout.map_or(DEFAULT_TIMEOUT_SECONDS, |seconds| *seconds.get_ref()),
-            ),
+            timeout: self.manifest.timeout_of(Some(step)),
             prev,
         }
     }

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use crate::error::{Error, IoContext, Result};
 use crate::manifest::Manifest;
 use crate::settings::Settings;
+use crate::surroundings::Surroundings;
 
 /// The usual name of a manifest.
 pub const MANIFEST_FILE: &str = "bootstrap.toml";
@@ -67,6 +68,16 @@ impl Project {
     /// `.bootlace/`, which holds the finished stages, the logs and by default the store.
     pub fn state_folder(&self) -> PathBuf {
         self.root.join(STATE_FOLDER)
+    }
+
+    /// The fixed surroundings of its actions under these settings.
+    pub fn surroundings(&self, settings: &Settings) -> Surroundings {
+        Surroundings::fixed(
+            settings
+                .build_root
+                .as_ref()
+                .map(|root| self.root.join(root)),
+        )
     }
 
     /// The store's folder under these settings.

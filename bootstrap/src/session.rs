@@ -1,10 +1,9 @@
 //! One run of the engine on one project.
 
-use std::collections::HashMap;
 use std::fs::{self, File};
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
+
 use std::thread;
 use std::time::Instant;
 
@@ -16,14 +15,15 @@ use crate::files;
 use crate::history::Reason;
 use crate::layout::Layout;
 use crate::lock::{Access, lock};
-use crate::manifest::Variables;
 use crate::project::Project;
-use crate::run::{self, Job, Workshop};
+use crate::recorder::Recorder;
+use crate::run::{self, Job, Spares, Workshop};
 use crate::settings::Settings;
 use crate::sources;
 use crate::stamps::Hasher;
 use crate::store::Store;
 use crate::surroundings::Surroundings;
+use crate::tools::FoundTools;
 use crate::tree::Tree;
 
 const DEFAULT_STORE_LIMIT_MB: u64 = 4096;
@@ -70,7 +70,7 @@ pub struct Session {
     pub(crate) store: Store,
     pub(crate) hasher: Hasher,
     pub(crate) workshop: Workshop,
-    pub(crate) tool_outputs: Mutex<HashMap<(String, Variables), Vec<u8>>>,
+    pub(crate) found_tools: FoundTools,
     _lock: File,
 }
 
@@ -83,12 +83,7 @@ impl Session {
         let started = Instant::now();
         let state = project.state_folder();
         let store_folder = project.store_folder(settings);
-        let surroundings = Surroundings::fixed(
-            settings
-                .build_root
-                .as_ref()
-                .map(|root| project.root.join(root)),
-        );
+        let surroundings = project.surroundings(settings);
         let hasher = if options.no_cache {
             Hasher::default()
         } else {
@@ -111,7 +106,7 @@ impl Session {
             started,
             hasher,
             workshop: Workshop::default(),
-            tool_outputs: Mutex::default(),
+            found_tools: FoundTools::default(),
             _lock: lock,
         })
     }
@@ -139,13 +134,16 @@ impl Session {
     /// Runs one action again, without the cache. [`Session::write_tree`] gives the files of the result.
     pub fn rerun(&self, action: &Action, surroundings: &Surroundings) -> Result<ActionResult> {
         run::prepare(self, surroundings)?;
-        Job {
+        let recorder = Recorder::new(self, &action.recipe.tools)?;
+        let job = Job {
             session: self,
             action,
             surroundings,
+            worker: 0,
             is_abandoned: &|| false,
-        }
-        .run(0, vec![Reason::NoCache])
+        };
+        let result = job.run(vec![Reason::NoCache], &mut Spares::default())?;
+        recorder.finish().map(|()| result)
     }
 
     /// Makes `folder` hold exactly `tree`, whose files actions of this session have written.

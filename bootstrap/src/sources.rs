@@ -57,10 +57,17 @@ pub(crate) fn find(
         }
         add(&mut sources, matches);
     }
-    while let Some(link) = finder.foreign_link(&sources) {
-        finder.follow(link, &mut sources)?;
+    loop {
+        let links = finder.foreign_links(&sources);
+        if links.is_empty() {
+            return Ok(sources);
+        }
+        for link in links {
+            finder
+                .follow(link, &mut sources)
+                .map_err(manifest.blame(&manifest.sources[0]))?;
+        }
     }
-    Ok(sources)
 }
 
 fn add(sources: &mut Tree, entries: Vec<(String, Entry)>) {
@@ -119,18 +126,18 @@ impl Finder<'_> {
             || self.excluded.iter().any(|pattern| pattern.covers(path))
     }
 
-    /// A link that cannot stay one: it leads to a file that is no source, or sources lie below it.
-    fn foreign_link(&self, sources: &Tree) -> Option<String> {
-        let mut links = sources
+    /// The links that cannot stay links: they lead to what is no source, or sources lie below them.
+    fn foreign_links(&self, sources: &Tree) -> Vec<String> {
+        let links = sources
             .iter()
             .filter(|(_, entry)| matches!(entry, Entry::Link(_)));
-        let found = links.find(|(link, _)| {
+        let found = links.filter(|(link, _)| {
             let leads_to_source = sources
                 .resolve(link)
                 .is_some_and(|(_, end)| sources.under(&end).next().is_some());
             sources.under(link).count() > 1 || (!leads_to_source && self.root.join(link).exists())
         });
-        found.map(|(link, _)| link.clone())
+        found.map(|(link, _)| link.clone()).collect()
     }
 
     fn follow(&self, link: String, sources: &mut Tree) -> Result<()> {

@@ -1,8 +1,8 @@
 //! Runs the actions of one step in parallel, and merges what they write into `$out`.
 
 use std::cmp::Reverse;
+use std::iter;
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, OnceLock};
 use std::thread;
 
@@ -11,7 +11,8 @@ use crate::digest::{Digest, Fields};
 use crate::error::{Error, Result};
 use crate::event::Event;
 use crate::history::{History, Reason};
-use crate::run::{self, Job};
+use crate::recorder::Recorder;
+use crate::run::{self, Job, Spares};
 use crate::session::Session;
 use crate::stage::{Cache, Finished, StagePlan};
 use crate::tree::{Entry, Tree};
@@ -65,13 +66,11 @@ impl StepRunner<'_> {
         }
         merge(&step, out, earlier)?;
         if self.cache() != Cache::Off {
-            History::save(
-                &history_file,
-                keys.iter()
-                    .fold(&mut Fields::new("keys"), Fields::digest)
-                    .finish(),
-                &step,
-            )?;
+            let all_keys = keys
+                .iter()
+                .fold(&mut Fields::new("keys"), Fields::digest)
+                .finish();
+            History::save(&history_file, all_keys, &step)?;
         }
         Ok(step)
     }
@@ -124,34 +123,33 @@ impl StepRunner<'_> {
     ) -> Result<Vec<(usize, ActionResult)>> {
         run::prepare(self.session, &self.plan.surroundings)?;
         missing.sort_by_cached_key(|index| Reverse(expected_length(&step[*index].action, history)));
-        let next = AtomicUsize::new(0);
+        let recorder = Recorder::new(self.session, &step[0].action.recipe.tools)?;
+        let queue = Mutex::new(missing.iter().copied());
         let failure = OnceLock::new();
         let results = Mutex::new(Vec::new());
+        let is_abandoned = || failure.get().is_some();
+        let next = || queue.lock().unwrap().next().filter(|_| !is_abandoned());
         let work = |worker: usize| {
-            let is_abandoned = || failure.get().is_some();
-            while let Some(&index) = missing
-                .get(next.fetch_add(1, Ordering::Relaxed))
-                .filter(|_| !is_abandoned())
-            {
-                let action = &step[index].action;
-                let reasons = if self.cache() == Cache::Use {
-                    history.reasons(action)
-                } else {
-                    vec![Reason::NoCache]
-                };
+            let mut spares = Spares::default();
+            let outcome = iter::from_fn(next).try_for_each(|index| {
+                let (session, surroundings, action) =
+                    (self.session, &self.plan.surroundings, &step[index].action);
                 let job = Job {
-                    session: self.session,
+                    session,
                     action,
-                    surroundings: &self.plan.surroundings,
+                    surroundings,
+                    worker,
                     is_abandoned: &is_abandoned,
                 };
-                match job
-                    .run(worker, reasons)
-                    .and_then(|result| self.record(keys[index], result))
-                {
-                    Ok(result) => results.lock().unwrap().push((index, result)),
-                    Err(error) => _ = failure.set(error),
+                let result = job.run(self.reasons(action, history), &mut spares)?;
+                if self.cache() != Cache::Off {
+                    recorder.add(keys[index], result.clone())?;
                 }
+                results.lock().unwrap().push((index, result));
+                Ok(())
+            });
+            if let Err(error) = outcome {
+                _ = failure.set(error);
             }
         };
         thread::scope(|scope| {
@@ -160,16 +158,16 @@ impl StepRunner<'_> {
             }
             work(0);
         });
-        failure
-            .into_inner()
-            .map_or(Ok(results.into_inner().unwrap()), Err)
+        let recorded = recorder.finish();
+        failure.into_inner().map_or(recorded, Err)?;
+        Ok(results.into_inner().unwrap())
     }
 
-    fn record(&self, key: Digest, result: ActionResult) -> Result<ActionResult> {
-        if self.cache() != Cache::Off {
-            self.session.store.record(key, &result)?;
+    fn reasons(&self, action: &Action, history: &History) -> Vec<Reason> {
+        match self.cache() {
+            Cache::Use => history.reasons(action),
+            Cache::Refresh | Cache::Off => vec![Reason::NoCache],
         }
-        Ok(result)
     }
 }
 

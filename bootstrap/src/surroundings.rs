@@ -123,14 +123,19 @@ fn default_build_root() -> PathBuf {
 
 /// A folder or link on the way to `root` that a user other than this one and root controls.
 fn foreign_folder(root: &Path) -> io::Result<Option<PathBuf>> {
-    let user = rustix::process::geteuid().as_raw();
+    // In a user namespace, root's files belong to someone else.
+    let trusted = [
+        0,
+        fs::metadata("/")?.uid(),
+        rustix::process::geteuid().as_raw(),
+    ];
     let real = fs::canonicalize(root)?;
     for folder in root.ancestors().chain(real.ancestors()) {
         let metadata = fs::symlink_metadata(folder)?;
         // Others cannot rename what is ours in a sticky folder, but in the root they could take our names.
         let is_sticky = metadata.mode() & 0o1000 != 0 && folder != real;
         let is_open = metadata.is_dir() && metadata.mode() & 0o002 != 0 && !is_sticky;
-        if is_open || ![0, user].contains(&metadata.uid()) {
+        if is_open || !trusted.contains(&metadata.uid()) {
             return Ok(Some(folder.to_owned()));
         }
     }

@@ -1,10 +1,12 @@
 //! Finds a manifest's tools and takes their digests.
 
+use std::collections::HashMap;
 use std::env;
 use std::ffi::OsString;
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{self, Path, PathBuf};
+use std::sync::Mutex;
 
 use serde::Serialize;
 
@@ -29,6 +31,17 @@ pub struct FoundTool {
     #[serde(skip)]
     is_on_path: bool,
 }
+
+impl FoundTool {
+    /// Whether `PATH` now leads to another program of its name.
+    pub(crate) fn has_moved(&self) -> bool {
+        self.is_on_path && find_program(&self.name).as_ref() != self.paths.first()
+    }
+}
+
+/// The tools that a session has found, so that all its stages are keyed on one state of each.
+/// A command is run once for each set of values.
+pub(crate) type FoundTools = Mutex<HashMap<(Tool, Variables), FoundTool>>;
 
 /// The caller's `PATH`, made absolute: actions run in another folder, and must find the same programs.
 pub(crate) fn search_path() -> OsString {
@@ -55,53 +68,61 @@ impl Session {
         tool: &Tool,
         variables: &Variables,
     ) -> Result<Option<FoundTool>> {
-        let found = match tool {
-            Tool::Named(text) => {
-                match expand(text, |name| variables.get(name).cloned())?.as_str() {
-                    "" => return Ok(None),
-                    name => self.find_named_tool(name)?,
-                }
-            }
-            Tool::Command(script) => {
-                let digest = Digest::of(self.tool_output(script, variables)?);
-                FoundTool {
-                    name: script.clone(),
-                    paths: Vec::new(),
-                    digest,
-                    is_on_path: false,
-                }
-            }
-            Tool::LocatedBy(script) => {
-                let output = self.tool_output(script, variables)?;
-                let lines = String::from_utf8_lossy(&output);
-                let paths = lines
-                    .lines()
-                    .map(|line| self.locate(line))
-                    .collect::<Result<Vec<_>>>()?;
-                if paths.is_empty() {
-                    return Err(Error::usage(format!("`{script}` printed no path")).help(
-                        "`located-by` takes a command that prints files or folders, one to a line",
-                    ));
-                }
-                FoundTool {
-                    name: script.clone(),
-                    digest: self.digest_paths(&paths)?,
-                    paths,
-                    is_on_path: false,
-                }
-            }
+        let Tool::Named(text) = tool else {
+            return self.find_once(tool.clone(), variables).map(Some);
         };
-        Ok(Some(found))
+        let name = expand(text, |name| variables.get(name).cloned())?;
+        (!name.is_empty())
+            .then(|| self.find_named_tool(&name))
+            .transpose()
     }
 
     pub(crate) fn find_named_tool(&self, name: &str) -> Result<FoundTool> {
-        let paths = vec![self.locate(name)?];
+        self.find_once(Tool::Named(name.to_owned()), &Variables::new())
+    }
+
+    fn find_once(&self, tool: Tool, variables: &Variables) -> Result<FoundTool> {
+        let key = (tool, variables.clone());
+        if let Some(found) = self.found_tools.lock().unwrap().get(&key) {
+            return Ok(found.clone());
+        }
+        let found = self.look_for(&key.0, variables)?;
+        self.found_tools.lock().unwrap().insert(key, found.clone());
+        Ok(found)
+    }
+
+    fn look_for(&self, tool: &Tool, variables: &Variables) -> Result<FoundTool> {
+        let (name, paths) = match tool {
+            Tool::Named(name) => (name, vec![self.locate(name)?]),
+            Tool::LocatedBy(script) => (script, self.locate_by(script, variables)?),
+            Tool::Command(script) => (script, Vec::new()),
+        };
+        let digest = match tool {
+            Tool::Command(script) => {
+                Digest::of(run::tool_command(self, script, variables)?.concat())
+            }
+            _ => self.digest_paths(&paths)?,
+        };
+        let is_on_path = matches!(tool, Tool::Named(name) if !name.contains('/'));
         Ok(FoundTool {
-            name: name.to_owned(),
-            digest: self.digest_paths(&paths)?,
+            name: name.clone(),
             paths,
-            is_on_path: !name.contains('/'),
+            digest,
+            is_on_path,
         })
+    }
+
+    fn locate_by(&self, script: &str, variables: &Variables) -> Result<Vec<PathBuf>> {
+        let [printed, _] = run::tool_command(self, script, variables)?;
+        if printed.trim_ascii().is_empty() {
+            return Err(Error::usage(format!("`{script}` printed no path"))
+                .help("`located-by` takes a command that prints files or folders, one to a line"));
+        }
+        String::from_utf8_lossy(&printed)
+            .lines()
+            .filter(|line| !line.is_empty())
+            .map(|line| self.locate(line))
+            .collect()
     }
 
     fn locate(&self, name: &str) -> Result<PathBuf> {
@@ -121,21 +142,7 @@ impl Session {
         Ok(path)
     }
 
-    /// Runs a tool's command, once for each set of values that it is asked for with.
-    fn tool_output(&self, script: &str, variables: &Variables) -> Result<Vec<u8>> {
-        let key = (script.to_owned(), variables.clone());
-        if let Some(output) = self.tool_outputs.lock().unwrap().get(&key) {
-            return Ok(output.clone());
-        }
-        let output = run::tool_command(self, script, variables)?;
-        self.tool_outputs
-            .lock()
-            .unwrap()
-            .insert(key, output.clone());
-        Ok(output)
-    }
-
-    fn digest_paths(&self, paths: &[PathBuf]) -> Result<Digest> {
+    pub(crate) fn digest_paths(&self, paths: &[PathBuf]) -> Result<Digest> {
         let digests = paths
             .iter()
             .map(|path| self.digest_path(path))
@@ -168,17 +175,5 @@ impl Session {
             }
         }
         Ok(fields.finish())
-    }
-
-    /// Fails if `tool` is no longer what was keyed, as after an upgrade in the middle of a run.
-    pub(crate) fn check_tool_unchanged(&self, tool: &FoundTool) -> Result<()> {
-        let has_moved = tool.is_on_path && find_program(&tool.name).as_ref() != tool.paths.first();
-        if has_moved || (!tool.paths.is_empty() && self.digest_paths(&tool.paths)? != tool.digest) {
-            return Err(
-                Error::usage(format!("the tool `{}` changed during the run", tool.name))
-                    .help("run again"),
-            );
-        }
-        Ok(())
     }
 }

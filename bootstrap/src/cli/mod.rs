@@ -8,6 +8,7 @@ mod dist;
 mod doctor;
 mod findings;
 mod install;
+mod init;
 mod progress;
 mod render;
 mod repro;
@@ -50,6 +51,8 @@ enum Command {
     Install(install::Arguments),
     /// Show what is found, what will be used, and how to get what is missing
     Doctor,
+    /// Write a starter manifest
+    Init(init::Arguments),
     /// Remove the stages and logs, and empty the store
     Clean,
 }
@@ -64,6 +67,7 @@ impl Command {
             Command::Dist(arguments) => dist::run(context, arguments),
             Command::Install(arguments) => install::run(context, arguments),
             Command::Doctor => doctor::run(context),
+            Command::Init(arguments) => init::run(context, arguments),
             Command::Clean => clean::run(context),
         }
     }

@@ -7,6 +7,7 @@ mod variables;
 
 use std::collections::BTreeMap;
 use std::path::Path;
+use std::time::Duration;
 
 use serde::Deserialize;
 use toml::Spanned;
@@ -15,6 +16,8 @@ use crate::document::Document;
 use crate::error::{Error, Result};
 pub use dist::{Dist, Probe};
 pub(crate) use variables::{Scope, Variables, expand};
+
+const DEFAULT_TIMEOUT_SECONDS: u64 = 3600;
 
 /// A string that remembers where in the manifest it stands.
 pub type Text = Spanned<String>;
@@ -150,6 +153,13 @@ impl Manifest {
     pub fn blame<T>(&self, value: &Spanned<T>) -> impl Fn(Error) -> Error + use<'_, T> {
         let offset = value.span().start;
         move |error| error.at(self.document.place(offset))
+    }
+
+    pub(crate) fn timeout_of(&self, step: Option<&Step>) -> Duration {
+        let seconds = step
+            .and_then(|step| step.timeout.as_ref())
+            .or(self.timeout.as_ref());
+        Duration::from_secs(seconds.map_or(DEFAULT_TIMEOUT_SECONDS, |seconds| *seconds.get_ref()))
     }
 
     /// The names of the profiles that its overrides mention, sorted.

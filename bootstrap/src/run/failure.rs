@@ -6,10 +6,10 @@ use std::path::Path;
 
 use signal_hook::low_level::signal_name;
 
-use super::Job;
 use super::log::Log;
 use super::process::Ending;
 use super::shell::{BASH_FLAGS, bash, quote};
+use super::{Job, Spares};
 use crate::error::{Error, ErrorKind, Failure, IoContext, Result};
 use crate::files;
 
@@ -65,8 +65,9 @@ impl Job<'_> {
     /// Keeps a fresh copy of the inputs in `folder`, and gives the command that runs the action on them.
     fn keep_for_rerun(&self, folder: &Path) -> Result<String> {
         files::remove(folder)?;
-        files::create_folder(folder)?;
-        self.lay_out(&folder.join("inputs"))?;
+        let inputs = folder.join("inputs");
+        files::create_folder(&inputs)?;
+        self.lay_out(&inputs, &Spares::default())?;
         let script = folder.join("rerun.sh");
         fs::write(&script, self.rerun_script()).cannot("write", &script)?;
         Ok(format!("bash {}", quote(&script.to_string_lossy())))

@@ -7,6 +7,7 @@ mod outputs;
 mod process;
 mod reaper;
 mod shell;
+mod spares;
 mod watch;
 
 use std::path::{Path, PathBuf};
@@ -21,12 +22,14 @@ use crate::layout::changed_during_run;
 use crate::session::Session;
 use crate::surroundings::Surroundings;
 use folder::ActionFolder;
+pub(crate) use folder::remove_abandoned;
 use log::Log;
 pub(crate) use process::hold_spawns;
 use process::{Ending, Supervisor};
 use reaper::Reaper;
-
+use shell::mark;
 pub(crate) use shell::tool_command;
+pub(crate) use spares::Spares;
 use watch::Watcher;
 
 /// What the actions of a session share. None of it is set up by a run with nothing to do.
@@ -67,13 +70,15 @@ pub(crate) struct Job<'a> {
     pub session: &'a Session,
     pub action: &'a Action,
     pub surroundings: &'a Surroundings,
+    /// Which of the `-j` workers runs it.
+    pub worker: usize,
     /// Whether its result is no longer wanted.
     pub is_abandoned: &'a (dyn Fn() -> bool + Sync),
 }
 
 impl Job<'_> {
-    pub fn run(&self, worker: usize, reasons: Vec<Reason>) -> Result<ActionResult> {
-        let session = self.session;
+    pub fn run(&self, reasons: Vec<Reason>, spares: &mut Spares) -> Result<ActionResult> {
+        let (session, worker) = (self.session, self.worker);
         session.options().cancel.check()?;
         let action = self.action.id();
         let mut log = Log::new(
@@ -89,7 +94,7 @@ impl Job<'_> {
             worker,
             at: started,
         });
-        let result = self.execute(&mut log);
+        let result = self.execute(&mut log, spares);
         let at = session.now();
         let log = log.exists().then(|| log.path().to_owned());
         session.emit(Event::ActionFinished {
@@ -103,52 +108,44 @@ impl Job<'_> {
         result
     }
 
-    fn execute(&self, log: &mut Log) -> Result<ActionResult> {
-        let Job {
-            session, action, ..
-        } = *self;
+    fn execute(&self, log: &mut Log, spares: &mut Spares) -> Result<ActionResult> {
         let folder = ActionFolder::claim(self)?;
-        self.lay_out(folder.path())?;
-        let watch = self
-            .compiler_in(folder.path())
-            .map(|program| session.workshop.watcher.watch(&program, folder.path()));
-        let watch = watch.transpose()?;
+        self.lay_out(folder.path(), spares)?;
+        let watcher = &self.session.workshop.watcher;
+        let compiler = self.compiler_in(folder.path());
+        let watch = compiler
+            .map(|program| watcher.watch(&program, folder.path()))
+            .transpose()?;
 
-        let reaper = session
-            .workshop
-            .reaper
-            .get_or_init(Reaper::start)
-            .as_ref()
-            .map_err(Error::clone)?;
-        let should_stop = || session.options().cancel.is_cancelled() || (self.is_abandoned)();
-        let mark = self.mark(folder.path());
-        let supervisor = Supervisor {
-            reaper,
-            should_stop: &should_stop,
-            timeout: action.recipe.timeout,
-            mark: &mark,
-        };
         let started = Instant::now();
-        let ending = supervisor.run(self.command(&folder)?, log)?;
-        let milliseconds = started.elapsed().as_millis() as u64;
-        match ending {
+        match self.supervise(&folder, log)? {
             Ending::Exited(status) if status.success() => {}
             Ending::Stopped => return Err(Error::interrupted()),
             failed => return Err(self.failure(failed, log)),
         }
+        let milliseconds = started.elapsed().as_millis() as u64;
+        let ran_compiler = watch.is_some_and(|watch| watch.has_run());
 
-        action
-            .recipe
-            .tools
-            .iter()
-            .try_for_each(|tool| session.check_tool_unchanged(tool))?;
+        folder.check_room()?;
         let (written, removed) = self.collect_outputs(folder.path())?;
+        self.keep_spares(spares, folder.path());
         Ok(ActionResult {
             written,
             removed,
-            ran_compiler: watch.is_some_and(|watch| watch.has_run()),
+            ran_compiler,
             milliseconds,
         })
+    }
+
+    fn supervise(&self, folder: &ActionFolder, log: &mut Log) -> Result<Ending> {
+        let reaper = self.session.workshop.reaper.get_or_init(Reaper::start);
+        let supervisor = Supervisor {
+            reaper: Some(reaper.as_ref().map_err(Error::clone)?),
+            should_stop: &|| self.session.options().cancel.is_cancelled() || (self.is_abandoned)(),
+            timeout: self.action.recipe.timeout,
+            mark: Some(&mark(folder.path())),
+        };
+        supervisor.run(self.command(folder)?, None, log)
     }
 
     /// The previous stage's compiler, if it is among the action's inputs.

@@ -1,10 +1,10 @@
 //! Runs a command to its end, and leaves none of its processes behind.
 
-use std::fs;
+use std::fs::{self, File};
 use std::io::{self, PipeReader, Read};
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
-use std::process::{Child, Command, ExitStatus};
+use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::{RwLock, RwLockReadGuard};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -42,25 +42,24 @@ pub(super) enum Ending {
 }
 
 pub(super) struct Supervisor<'a> {
-    pub reaper: &'a Reaper,
+    pub reaper: Option<&'a Reaper>,
     pub should_stop: &'a dyn Fn() -> bool,
     pub timeout: Duration,
     /// See [`kill_marked`].
-    pub mark: &'a str,
+    pub mark: Option<&'a str>,
 }
 
 impl Supervisor<'_> {
-    pub fn run(&self, mut command: Command, log: &mut Log) -> Result<Ending> {
+    /// What the command prints goes to `log`, except for its standard output if `stdout` is given.
+    pub fn run(&self, mut command: Command, stdout: Option<File>, log: &mut Log) -> Result<Ending> {
         let program = PathBuf::from(command.get_program());
         let (reader, writer) = io::pipe().cannot("run", &program)?;
-        command
-            .stderr(writer.try_clone().cannot("run", &program)?)
-            .stdout(writer)
-            .process_group(0);
-        let mut child = spawn(&mut command).cannot("run", &program)?;
+        command.stderr(writer.try_clone().cannot("run", &program)?);
+        command.stdout(stdout.map_or(Stdio::from(writer), Stdio::from));
+        let mut child = spawn(command.process_group(0)).cannot("run", &program)?;
         drop(command);
         let group = Pid::from_child(&child);
-        self.reaper.adopt(group);
+        self.reaper.inspect(|reaper| reaper.adopt(group));
 
         let mut output = Output {
             pipe: Some(reader),
@@ -69,14 +68,14 @@ impl Supervisor<'_> {
         let cut_short = self.wait(group, &mut output);
         // The shell is not reaped yet, so its number cannot have passed to another group.
         _ = kill_process_group(group, Signal::KILL);
+        self.reaper.inspect(|reaper| reaper.release(group));
+        let drained = output.drain();
         if output.pipe.is_some() || !matches!(cut_short, Ok(None)) {
-            kill_marked(self.mark);
+            self.mark.inspect(|mark| kill_marked(mark));
         }
-        self.reaper.release(group);
         let status = child.wait().cannot("run", &program)?;
-        let cut_short = cut_short?;
-        output.drain()?;
-        Ok(cut_short.unwrap_or(Ending::Exited(status)))
+        drained?;
+        Ok(cut_short?.unwrap_or(Ending::Exited(status)))
     }
 
     /// Waits for the shell to exit, or else says why it must be killed.

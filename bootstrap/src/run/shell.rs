@@ -2,12 +2,14 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
+use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use super::Job;
 use super::folder::{ActionFolder, TEMPORARY_FOLDER};
-use super::process::spawn;
+use super::log::Log;
+use super::process::{Ending, Supervisor};
 use crate::action::{Area, Match};
 use crate::error::{Error, IoContext, Result};
 use crate::manifest::Variables;
@@ -40,7 +42,7 @@ impl Job<'_> {
             .chain([bash()]);
         let mut command = Command::new(words.next().unwrap_or_default());
         // The shell does this set-up because a `pre_exec` hook would cost a copy of our address space.
-        // The folder's lock arrives as standard input, and moves to a descriptor that scripts leave alone.
+        // The hold on the folder arrives as standard input, and moves to a descriptor that scripts leave alone.
         let script = format!(
             "umask {:03o}; exec 63<&0 </dev/null; {}",
             self.surroundings.umask,
@@ -54,7 +56,7 @@ impl Job<'_> {
         command.env_clear().envs(self.environment(folder.path()));
         command
             .current_dir(folder.path().join(Area::Sources.folder()))
-            .stdin(folder.share_lock()?);
+            .stdin(folder.hold()?);
         if let Some(hook) = &self.surroundings.hook {
             hook(&mut command);
         }
@@ -96,46 +98,49 @@ impl Job<'_> {
         }
         environment
     }
-
-    /// An entry of the environment that only the processes of the action in `folder` have.
-    pub(super) fn mark(&self, folder: &Path) -> String {
-        format!("out={}", folder.join(Area::Out.folder()).display())
-    }
 }
 
-/// Runs one of the commands in `tools`, in the project's folder, and gives what it prints.
+/// An entry of the environment that only the processes of the action in `folder` have.
+pub(super) fn mark(folder: &Path) -> String {
+    format!("out={}", folder.join(Area::Out.folder()).display())
+}
+
+/// Runs one of the commands in `tools` in the project's folder, and gives its standard output and error.
 pub(crate) fn tool_command(
     session: &Session,
     script: &str,
     variables: &Variables,
-) -> Result<Vec<u8>> {
-    let bash = bash();
-    let mut command = Command::new(&bash);
+) -> Result<[Vec<u8>; 2]> {
+    let project = session.project();
+    let mut command = Command::new(bash());
+    command.args(BASH_FLAGS).args([script, "tool"]);
+    command.current_dir(&project.root).stdin(Stdio::null());
+    command.env_clear().env("PATH", search_path());
     command
-        .args(BASH_FLAGS)
-        .arg(script)
-        .arg("tool")
-        .current_dir(&session.project().root);
-    command
-        .env_clear()
-        .env("PATH", search_path())
         .envs(&session.surroundings().environment)
         .envs(variables);
-    command
-        .stdin(Stdio::null())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped());
-    let output = spawn(&mut command)
-        .and_then(|child| child.wait_with_output())
-        .cannot("run", &bash)?;
-    session.options().cancel.check()?;
-    if !output.status.success() {
-        let said = String::from_utf8_lossy(&output.stderr);
-        return Err(Error::usage(format!(
-            "the tool command `{script}` failed: {}",
-            said.trim()
-        ))
-        .help("install what it needs, or correct it"));
-    }
-    Ok([output.stdout, output.stderr].concat())
+
+    let printed = project.state_folder().join("tool.out");
+    let stdout = File::create(&printed).cannot("write", &printed)?;
+    let mut log = Log::new(printed.with_extension("log"))?;
+    let supervisor = Supervisor {
+        reaper: None,
+        should_stop: &|| session.options().cancel.is_cancelled(),
+        timeout: project.manifest.timeout_of(None),
+        mark: None,
+    };
+    let problem = match supervisor.run(command, Some(stdout), &mut log)? {
+        Ending::Exited(status) if status.success() => {
+            let stderr = fs::read(log.path()).unwrap_or_default();
+            return Ok([fs::read(&printed).cannot("read", &printed)?, stderr]);
+        }
+        Ending::Stopped => return Err(Error::interrupted()),
+        Ending::TimedOut => "timed out".to_owned(),
+        Ending::Exited(status) if !log.exists() => format!("failed ({status})"),
+        Ending::Exited(_) => format!("failed: {}", log.last_lines()),
+    };
+    Err(
+        Error::usage(format!("the tool command `{script}` {problem}"))
+            .help("install what it needs, or correct it"),
+    )
 }

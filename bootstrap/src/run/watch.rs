@@ -143,3 +143,51 @@ mod fanotify {
         false
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::process::Command;
+
+    use super::*;
+    use crate::run::process::spawn;
+
+    /// Gives what `script` prints, and whether the stand-in saw it run the compiler.
+    fn with_stand_in(script: &str) -> (String, bool) {
+        let folder = tempfile::Builder::new()
+            .prefix("with space")
+            .tempdir()
+            .unwrap();
+        let program = folder.path().join("cc");
+        let no_spawns = hold_spawns();
+        fs::write(&program, "#!/bin/sh\necho \"${0##*/} $# $1\"\n").unwrap();
+        fs::set_permissions(&program, Permissions::from_mode(0o755)).unwrap();
+        drop(no_spawns);
+        let watch = stand_in(&program, folder.path()).unwrap();
+        let mut shell = Command::new("sh");
+        shell.args(["-ec", script]).env("compiler", &program);
+        let output = spawn(shell.stdout(std::process::Stdio::piped()))
+            .unwrap()
+            .wait_with_output()
+            .unwrap();
+        (String::from_utf8(output.stdout).unwrap(), watch.has_run())
+    }
+
+    #[test]
+    fn the_stand_in_hands_over_to_the_compiler() {
+        assert_eq!(
+            with_stand_in(r#""$compiler" "a b""#),
+            ("cc 1 a b\n".to_owned(), true)
+        );
+    }
+
+    #[test]
+    fn the_stand_in_serves_many_callers_at_once() {
+        let script = r#"for _ in $(seq 30); do "$compiler" x & done; wait"#;
+        assert_eq!(with_stand_in(script), ("cc 1 x\n".repeat(30), true));
+    }
+
+    #[test]
+    fn copying_the_stand_in_is_not_running_it() {
+        assert!(!with_stand_in(r#"cp "$compiler" "$compiler.copy""#).1);
+    }
+}
