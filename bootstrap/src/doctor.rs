@@ -212,7 +212,7 @@ impl Session {
             help: probe.help.clone(),
             ..Error::usage("not found")
         })?;
-        Ok(String::from_utf8_lossy(&output)
+        Ok(String::from_utf8_lossy(&output.concat())
             .lines()
             .collect::<Vec<_>>()
             .join(", "))

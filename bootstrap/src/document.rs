@@ -70,7 +70,10 @@ impl Document {
         let message = error.message();
         let quoted: Vec<&str> = message.split('`').skip(1).step_by(2).collect();
         let reworded = match quoted.as_slice() {
-            [key, known @ ..] if message.starts_with("unknown field") => {
+            [key, known @ ..]
+                if message.starts_with("unknown field")
+                    || message.starts_with("unknown variant") =>
+            {
                 Error::usage(format!("unknown key `{key}`")).suggest(key, known.iter().copied())
             }
             [key] if message.starts_with("missing field") => {

@@ -75,11 +75,9 @@ impl Layout<'_> {
             .filter(|difference| difference.left.is_some())
         {
             files::remove(&folder.join(&stale.path))?;
-            let emptied: Vec<&str> = parents(&stale.path)
-                .filter(|parent| tree.under(parent).next().is_none())
-                .collect();
-            for parent in emptied.into_iter().rev() {
-                // This fails until the last stale file in it has gone.
+            let above: Vec<&str> = parents(&stale.path).collect();
+            for parent in above.into_iter().rev() {
+                // This fails unless the stale file was the last in it.
                 _ = fs::remove_dir(folder.join(parent));
             }
         }

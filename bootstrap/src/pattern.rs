@@ -25,6 +25,7 @@ impl Pattern {
         };
         let glob = GlobBuilder::new(&path)
             .literal_separator(true)
+            .backslash_escape(false)
             .build()
             .map_err(|error| {
                 Error::usage(format!("`{text}` is not a valid glob: {}", error.kind()))
@@ -82,6 +83,16 @@ impl Pattern {
             rest if rest.is_empty() || self.base.is_empty() => Some(rest),
             rest => rest.strip_prefix('/'),
         }
+    }
+}
+
+/// A pattern that matches `path` alone.
+pub(crate) fn escape(path: &str) -> String {
+    // Without a wildcard it is no glob, and is taken as it stands.
+    if path.contains(WILDCARDS) {
+        globset::escape(path)
+    } else {
+        path.to_owned()
     }
 }
 

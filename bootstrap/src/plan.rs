@@ -7,7 +7,7 @@ use crate::action::{Action, Area, Ingredients, Inputs, Match, Previous, Recipe};
 use crate::digest::Digest;
 use crate::error::{Error, Result};
 use crate::manifest::{Manifest, Step, Text, Variables, expand};
-use crate::pattern::{Pattern, split_exclusion};
+use crate::pattern::{Pattern, escape, split_exclusion};
 use crate::stage::{Stage, StagePlan};
 use crate::tools::FoundTool;
 use crate::tree::{Entry, Tree};
@@ -231,8 +231,8 @@ impl<'a> Planner<'a> {
             _ => (Area::Sources, glob),
         };
         let value_of = |name: &str| match name {
-            "stem" => stem.map(globset::escape),
-            "compiler" => self.plan.prev.map(|stage| globset::escape(&stage.compiler)),
+            "stem" => stem.map(escape),
+            "compiler" => self.plan.prev.map(|stage| escape(&stage.compiler)),
             _ => self.variables.get(name).cloned(),
         };
         let pattern = match self.tree(area) {

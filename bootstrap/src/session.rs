@@ -82,24 +82,16 @@ impl Session {
         let lock = lock_project(&project, &options)?;
         let started = Instant::now();
         let state = project.state_folder();
-        let store_folder = project.store_folder(settings);
+
         let surroundings = project.surroundings(settings);
         let hasher = if options.no_cache {
             Hasher::default()
         } else {
             Hasher::load(&state.join(STAMPS_FILE))
         };
-        let mut written_here = vec![store_folder.clone(), surroundings.build_root.clone()];
-        written_here.extend(
-            project
-                .manifest
-                .dist
-                .is_some()
-                .then(|| project.root.join("dist")),
-        );
         Ok(Session {
-            sources: sources::find(&project.root, &project.manifest, &written_here, &hasher)?,
-            store: Store::open(&store_folder, &options.cancel)?,
+            sources: sources::find(&project, settings, &hasher)?,
+            store: Store::open(&project.store_folder(settings), &options.cancel)?,
             project,
             options,
             surroundings,
@@ -129,6 +121,12 @@ impl Session {
     /// The sources, as they were when it was opened.
     pub fn sources(&self) -> &Tree {
         &self.sources
+    }
+
+    /// Whether the sources on disk are no longer those that this session builds.
+    pub fn have_sources_changed(&self) -> bool {
+        let present = sources::find(&self.project, &self.options.settings, &self.hasher);
+        !present.is_ok_and(|present| present == self.sources)
     }
 
     /// Runs one action again, without the cache. [`Session::write_tree`] gives the files of the result.
@@ -191,6 +189,12 @@ impl Session {
     }
 
     fn tidy_up(&self) -> Result<()> {
+        if self.workshop.has_worked()
+            && !self.options.cancel.is_cancelled()
+            && self.have_sources_changed()
+        {
+            self.note("the sources changed during the run; its result is about them as they were at its start");
+        }
         self.hasher
             .save(&self.project.state_folder().join(STAMPS_FILE))?;
         let limit_mb = self

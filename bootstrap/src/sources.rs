@@ -4,29 +4,29 @@
 //! what it points to: through it, an action could read what is not keyed and write what is not its own.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use crate::error::{Error, IoContext, Result};
-use crate::manifest::Manifest;
 use crate::pattern::{Pattern, split_exclusion};
-use crate::project::STATE_FOLDER;
+
+use crate::project::{Project, STATE_FOLDER};
 use crate::release::RECORD_FILE;
 use crate::scan::{self, Visit};
-use crate::settings::SETTINGS_FILE;
+use crate::settings::{SETTINGS_FILE, Settings};
 use crate::stamps::Hasher;
 use crate::tree::{Entry, Tree, parents};
 
 /// Never sources, at any depth: they change when the sources do not.
 const IGNORED_NAMES: [&str; 4] = [".git", STATE_FOLDER, SETTINGS_FILE, RECORD_FILE];
 
-/// The sources of the project in `root`, less the folders in `ignored`, which the engine writes.
-pub(crate) fn find(
-    root: &Path,
-    manifest: &Manifest,
-    ignored: &[PathBuf],
-    hasher: &Hasher,
-) -> Result<Tree> {
-    let ignored = ignored
+pub(crate) fn find(project: &Project, settings: &Settings, hasher: &Hasher) -> Result<Tree> {
+    let Project { root, manifest, .. } = project;
+    let mut written_by_engine = vec![
+        project.store_folder(settings),
+        project.surroundings(settings).build_root,
+    ];
+    written_by_engine.extend(manifest.dist.is_some().then(|| root.join("dist")));
+    let ignored = written_by_engine
         .iter()
         .filter_map(|folder| folder.strip_prefix(root).ok()?.to_str())
         .collect();

@@ -1,6 +1,7 @@
 //! `cargo xtask bench`: each row is measured beside its baseline, and reported as a ratio.
 
 mod bootstrap;
+mod engine;
 pub mod harness;
 mod llvm;
 mod programs;
@@ -32,6 +33,21 @@ const BENCHMARKS: &[Benchmark] = &[
         name: "bootstrap-work",
         about: "a cold bootstrap against a plain script, and one after an edit",
         run: bootstrap::cold_and_edited,
+    },
+    Benchmark {
+        name: "engine-ninja",
+        about: "3,000 small actions a stage, against ninja",
+        run: engine::against_ninja,
+    },
+    Benchmark {
+        name: "engine-scale",
+        about: "30,000 small actions a stage, against 3,000",
+        run: engine::scaling,
+    },
+    Benchmark {
+        name: "engine-tcc",
+        about: "the TinyCC example, against a plain script",
+        run: engine::tcc,
     },
     Benchmark {
         name: "llvm-start",

@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io::{ErrorKind, Write};
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::context::{Context, Outcome, absolute};
 use crate::error::IoContext;
@@ -22,12 +22,8 @@ pub(super) struct Arguments {
 
 pub(super) fn run(context: &Context, arguments: Arguments) -> Result<Outcome> {
     if arguments.schema {
-        let json = serde_json::from_str(SCHEMA).expect("the schema is JSON");
-        return Ok(Outcome {
-            code: 0,
-            text: SCHEMA.to_owned(),
-            json,
-        });
+        let json: Value = serde_json::from_str(SCHEMA).expect("the schema is JSON");
+        return Ok(Outcome::new(true, SCHEMA.to_owned(), json));
     }
     let path = context
         .flags

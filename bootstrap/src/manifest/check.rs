@@ -125,7 +125,10 @@ fn check_steps(manifest: &Manifest, steps: &[Spanned<Step>]) -> Result<()> {
         if !names.insert(name.clone()) {
             let error =
                 Error::usage(format!("two steps are named `{name}`")).help("rename one of them");
-            return Err(manifest.blame(step)(error));
+            return Err(manifest
+                .blame(step.get_ref().name.as_ref().unwrap_or(&step.get_ref().run))(
+                error,
+            ));
         }
         check_timeout(manifest, &step.get_ref().timeout)?;
     }

@@ -145,19 +145,14 @@ fn check_complete(files: &Tree, stage: &Stage) -> Result<()> {
 /// What `sources` under `[dist]` takes from the project's folder for `target`.
 pub(super) fn source_files(session: &Session, target: &str) -> Result<Tree> {
     let project = session.project();
-    let mut manifest = project.manifest.clone();
-    manifest.sources = expanded(
+    let mut project = project.clone();
+    project.manifest.sources = expanded(
         session,
         &session.dist_table()?.sources,
         &stage_id(target),
         "",
     )?;
-    sources::find(
-        &project.root,
-        &manifest,
-        &[project.root.join(super::FOLDER)],
-        &session.hasher,
-    )
+    sources::find(&project, &session.options().settings, &session.hasher)
 }
 
 /// The stage that is released for `target`.

@@ -177,7 +177,7 @@ impl Job<'_> {
             files::create_parent(&home)?;
         }
         layout(None).create(&home, iter::empty())?;
-        
+
         layout(None).create(&folder.join(TEMPORARY_FOLDER), iter::empty())
     }
 

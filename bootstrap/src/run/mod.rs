@@ -40,6 +40,12 @@ pub(crate) struct Workshop {
     watcher: Watcher,
 }
 
+impl Workshop {
+    pub fn has_worked(&self) -> bool {
+        self.reaper.get().is_some()
+    }
+}
+
 /// Gets ready to run actions in `surroundings`.
 pub(crate) fn prepare(session: &Session, surroundings: &Surroundings) -> Result<()> {
     surroundings.prepare_build_root()?;

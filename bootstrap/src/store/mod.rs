@@ -5,10 +5,10 @@
 //! different versions can share a store, and no damage can make one format pass for another.
 //!
 //! ```text
-//! v1/results        see `journal`
-//! v1/files/DIGEST
-//! v1/drafts/        files on their way in
-//! v1.lock           shared by runs; exclusive for whoever removes anything
+//! bootlace-v1/results        see `journal`
+//! bootlace-v1/files/DIGEST
+//! bootlace-v1/drafts/        files on their way in
+//! bootlace-v1.lock           shared by runs; exclusive for whoever removes anything
 //! ```
 
 mod journal;
@@ -33,8 +33,8 @@ use crate::lock::{Access, lock};
 use crate::stamps::Stamp;
 use journal::Journal;
 
-const FORMAT_FOLDER: &str = "v1";
-const LOCK_FILE: &str = "v1.lock";
+const FORMAT_FOLDER: &str = "bootlace-v1";
+const LOCK_FILE: &str = "bootlace-v1.lock";
 
 pub(crate) struct Store {
     folder: PathBuf,

@@ -3,7 +3,9 @@
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Output, Stdio};
+use std::process::{Child, Command, Output, Stdio};
+use std::thread;
+use std::time::{Duration, Instant};
 
 use serde_json::Value;
 use tempfile::TempDir;
@@ -24,18 +26,25 @@ run = 'install src/toy.sh "$out/toy"'
 /// The script by which one toy builds the next.
 pub const TOY_BUILD: &str = r#""$compiler" src/toy.sh > "$out/toy"; chmod +x "$out/toy""#;
 
-/// Whether these programs are on `PATH`. In CI they must be.
-pub fn has_tools(names: &[&str]) -> bool {
-    let Some(missing) = names
-        .iter()
-        .find(|name| bootlace::find_program(name).is_none())
-    else {
-        return true;
-    };
-    assert!(std::env::var_os("CI").is_none(), "{missing} is missing");
-    eprintln!("skipped: {missing} is missing");
-    false
-}
+/// A stage shaped like a real compiler's: translate each unit, assemble each result, and link.
+const UNIT_STEPS: &str = r#"
+[[stage]]
+name = "compile"
+each = "src/*.sh"
+inputs = ["$input", "$compiler"]
+run = '"$compiler" "$input" > "$out/$stem.s"'
+
+[[stage]]
+name = "assemble"
+each = "$out/*.s"
+inputs = ["$input"]
+run = 'cat "$input" > "$out/$stem.o"'
+
+[[stage]]
+name = "link"
+inputs = ["$out/toy.o"]
+run = 'install "$out/toy.o" "$out/toy"'
+"#;
 
 pub struct Project {
     temporary: TempDir,
@@ -68,6 +77,15 @@ impl Project {
         project.write("src/toy.sh", TOY_COMPILER);
         let step = format!("[[stage]]\nname = \"build\"\nrun = '''\n{TOY_BUILD}\n{script}\n'''\n");
         project.write("bootstrap.toml", format!("{TOY_HEAD}\n{step}"));
+        project
+    }
+
+    /// The toy compiler with two more units, `a` and `b`, built in three narrowed steps.
+    pub fn units() -> Project {
+        let project = Project::toy();
+        project.write("bootstrap.toml", format!("{TOY_HEAD}{UNIT_STEPS}"));
+        project.write("src/a.sh", "# first\necho one\n");
+        project.write("src/b.sh", "# second\necho two\n");
         project
     }
 
@@ -148,6 +166,13 @@ impl Project {
         Run::of(&mut self.command(arguments))
     }
 
+    /// Starts `bootlace bootstrap --json --explain`. [`Run::end_of`] waits for it.
+    pub fn start(&self) -> Child {
+        self.command(&["bootstrap", "--json", "--explain"])
+            .spawn()
+            .unwrap()
+    }
+
     /// `bootlace bootstrap --json --explain`
     pub fn bootstrap(&self) -> Run {
         self.run(&["bootstrap", "--json", "--explain"])
@@ -173,6 +198,10 @@ impl From<Output> for Run {
 }
 
 impl Run {
+    pub fn end_of(child: Child) -> Run {
+        child.wait_with_output().unwrap().into()
+    }
+
     pub fn of(command: &mut Command) -> Run {
         command.output().unwrap().into()
     }
@@ -221,5 +250,63 @@ impl Run {
     pub fn does_nothing(self) -> Run {
         assert_eq!(self.ran(), [""; 0], "\n{}", self.stderr);
         self.exits(0)
+    }
+}
+
+/// Whether a test that needs these programs can run. In CI a missing one is a failure.
+pub fn has_tools(programs: &[&str]) -> bool {
+    let missing = programs
+        .iter()
+        .find(|program| bootlace::find_program(program).is_none());
+    missing
+        .inspect(|program| skip(&format!("`{program}` is not installed")))
+        .is_none()
+}
+
+pub fn skip(reason: &str) {
+    assert!(std::env::var_os("CI").is_none(), "{reason}");
+    // The test harness hides what `eprintln!` prints.
+    _ = std::io::Write::write_all(
+        &mut std::io::stderr(),
+        format!("skipped: {reason}\n").as_bytes(),
+    );
+}
+
+/// The limit is there to end a broken test, and is far beyond what a loaded machine needs.
+#[track_caller]
+pub fn wait_until(what: &str, condition: impl Fn() -> bool) {
+    let started = Instant::now();
+    while !condition() {
+        assert!(
+            started.elapsed() < Duration::from_secs(120),
+            "it never happened that {what}"
+        );
+        thread::sleep(Duration::from_millis(5));
+    }
+}
+
+/// A point in a script at which an action waits for the test.
+pub struct Gate(PathBuf);
+
+impl Gate {
+    pub fn new(project: &Project) -> Gate {
+        Gate(project.outside("gate"))
+    }
+
+    pub fn script(&self) -> String {
+        format!(
+            "touch {0}.reached; until [ -e {0}.open ]; do sleep 0.01; done",
+            self.0.display()
+        )
+    }
+
+    pub fn wait(&self) {
+        wait_until("an action reached the gate", || {
+            self.0.with_extension("reached").exists()
+        });
+    }
+
+    pub fn open(&self) {
+        fs::write(self.0.with_extension("open"), "").unwrap();
     }
 }

@@ -1,0 +1,108 @@
+//! The TinyCC example, from Debian's source package.
+
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+use std::sync::OnceLock;
+
+use crate::project::{Project, Run, has_tools};
+
+const EXAMPLES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../examples");
+
+/// The example with its sources, or nothing if a tool is missing.
+pub fn tcc_example() -> Option<Project> {
+    static FETCHED: OnceLock<()> = OnceLock::new();
+    if !has_tools(&["apt-get", "dpkg-source", "gcc", "make", "tcc"]) {
+        return None;
+    }
+    let source = Path::new(env!("CARGO_TARGET_TMPDIR")).join("tcc-source");
+    FETCHED.get_or_init(|| {
+        if !source.exists() {
+            Run::of(
+                Command::new(format!("{EXAMPLES}/debian-source"))
+                    .arg("tcc")
+                    .arg(&source),
+            )
+            .exits(0);
+        }
+    });
+    let project = Project::new();
+    fs::copy(
+        format!("{EXAMPLES}/tcc/bootstrap.toml"),
+        project.path("bootstrap.toml"),
+    )
+    .unwrap();
+    Run::of(
+        Command::new("cp")
+            .arg("-R")
+            .arg(&source)
+            .arg(project.path("source")),
+    )
+    .exits(0);
+    Some(project)
+}
+
+/// The files of an installed tcc or gcc that the later stages open. Their `make` runs under strace.
+fn seed_files_opened(project: &Project) -> Vec<String> {
+    let trace = project.outside("opened");
+    project.write(&trace, "");
+    project.bootstrap().exits(0).says("fixpoint");
+    let trace = project.read(trace);
+    assert!(
+        trace.contains("libtcc1.a") && trace.contains("stddef.h"),
+        "the trace is blind"
+    );
+    let paths = trace.lines().filter_map(|line| line.split('"').nth(1));
+    let is_seeds = |path: &&str| {
+        path.starts_with("/usr") && (path.contains("/tcc/") || path.contains("/gcc/"))
+    };
+    paths.filter(is_seeds).map(str::to_owned).collect()
+}
+
+#[test]
+#[ignore = "downloads Debian's source of tcc"]
+fn tcc_reaches_a_fixpoint_and_no_later_stage_reads_the_seeds_files() {
+    let Some(project) = has_tools(&["strace"]).then(tcc_example).flatten() else {
+        return;
+    };
+    let traced = format!(
+        "-ar\"\nstrace -f -z -e trace=open,openat -A -o {} make",
+        project.outside("opened").display()
+    );
+    project.replace("bootstrap.toml", "-ar\"\nmake", &traced);
+    assert_eq!(seed_files_opened(&project), [""; 0]);
+
+    project.write(
+        "hello.c",
+        "#include <stdio.h>\nint main(void) { return puts(\"hello\") < 0; }",
+    );
+    let mut tcc = Command::new(project.path(".bootlace/stage2/tcc"));
+    Run::of(
+        tcc.args(["-B.bootlace/stage2", "-run", "hello.c"])
+            .current_dir(project.root()),
+    )
+    .exits(0)
+    .says("hello");
+
+    project.replace("bootstrap.toml", " -B$prev", "");
+    assert!(
+        seed_files_opened(&project)
+            .iter()
+            .any(|path| path.ends_with("/tcc/libtcc1.a"))
+    );
+
+    project.replace(
+        "bootstrap.toml",
+        r#"--cc="$compiler" --ar="$compiler -ar""#,
+        "--extra-cflags=-O0",
+    );
+    project.replace(
+        "bootstrap.toml",
+        "./configure --prefix=/usr --extra",
+        "CC=$compiler ./configure --prefix=/usr --extra",
+    );
+    project
+        .bootstrap()
+        .exits(2)
+        .says("stage 1 succeeded without running $compiler");
+}
