@@ -4,6 +4,7 @@ mod bootstrap;
 mod engine;
 pub mod harness;
 mod llvm;
+mod phy;
 mod programs;
 mod translate;
 
@@ -60,6 +61,16 @@ const BENCHMARKS: &[Benchmark] = &[
         run: translate::lace_program,
     },
     Benchmark {
+        name: "emit-phy",
+        about: "lacec on the L25 program, against gzip, and on ten times as much",
+        run: phy::emit,
+    },
+    Benchmark {
+        name: "build-phy",
+        about: "lacec build -O2 of the L25 program, against clang on one file",
+        run: phy::build,
+    },
+    Benchmark {
         name: "programs",
         about: "six programs in Lace, against the same in C",
         run: programs::against_c,
@@ -76,19 +87,22 @@ Usage: cargo xtask bench [NAME]... [FLAGS]
 
 Runs the benchmarks whose name starts with a NAME, or all of them. Use an idle machine.
 
-  --rounds N     run each contender N times, instead of the benchmark's own count
-  --input FILE   the program in phy's L25 that some benchmarks translate
+  --rounds N       run each contender N times, instead of the benchmark's own count
+  --input FILE     the program in phy's L25 that some benchmarks translate
+  --tenfold FILE   one like it, ten times as large
 
 Benchmarks:
 ";
 
 pub fn run(mut flags: lexopt::Parser) -> Result<ExitCode> {
     let (mut names, mut rounds, mut input) = (Vec::new(), None, None::<PathBuf>);
+    let mut tenfold = None::<PathBuf>;
     while let Some(flag) = flags.next()? {
         match flag {
             Value(name) => names.push(name.string()?),
             Long("rounds") => rounds = Some(flags.value()?.parse()?),
             Long("input") => input = Some(std::path::absolute(flags.value()?)?),
+            Long("tenfold") => tenfold = Some(std::path::absolute(flags.value()?)?),
             Long("help") | Short('h') => return Ok(crate::show_help(&usage())),
             _ => return Err(flag.unexpected().into()),
         }
@@ -112,6 +126,7 @@ pub fn run(mut flags: lexopt::Parser) -> Result<ExitCode> {
                 workspace,
                 folder: folder.path(),
                 input,
+                tenfold: tenfold.as_deref(),
                 rounds,
             })?;
         }

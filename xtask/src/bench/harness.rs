@@ -19,6 +19,8 @@ pub struct Bench<'a> {
     pub folder: &'a Path,
     /// The file named by `--input`.
     pub input: Option<&'a Path>,
+    /// The file named by `--tenfold`.
+    pub tenfold: Option<&'a Path>,
     pub rounds: Option<NonZero<usize>>,
 }
 
