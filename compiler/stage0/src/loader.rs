@@ -210,6 +210,8 @@ fn files_of_module(base: &Path, stem: &str) -> Vec<String> {
         .into_iter()
         .flatten()
         .flatten();
+    // Editors keep lock files and backups under hidden names.
+    let entries = entries.filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."));
     let paths = entries.map(|entry| format!("{stem}/{}", entry.file_name().to_string_lossy()));
     let mut paths: Vec<String> = paths
         .filter(|path| path.ends_with(".lace") && !base.join(path).is_dir())

@@ -25,6 +25,8 @@ pub struct Names {
     declared: HashMap<(&'static str, &'static str), Item>,
     imported: HashMap<(*const File, &'static str), (Name, Definition)>,
     methods: HashMap<(Item, &'static str), Item>,
+    /// The place of each field and variant in its type.
+    members: HashMap<(Item, &'static str), (usize, Name)>,
 }
 
 pub fn items(file: &'static File) -> impl Iterator<Item = Item> {
@@ -42,6 +44,17 @@ pub fn duplicate(name: Name, earlier: Name) -> Box<Error> {
     .with_note(earlier.at, "this is the earlier declaration".to_owned())
 }
 
+/// Counts names, which must all differ.
+pub fn count_distinct(names: impl Iterator<Item = Name>) -> Result<usize> {
+    let mut seen = HashMap::new();
+    for name in names {
+        if let Some(earlier) = seen.insert(name.text, name) {
+            return Err(duplicate(name, earlier));
+        }
+    }
+    Ok(seen.len())
+}
+
 impl Names {
     pub fn collect(files: &'static [File]) -> Result<Self> {
         let mut names = Self::default();
@@ -56,6 +69,7 @@ impl Names {
             {
                 return Err(duplicate(item.name(), earlier.name()));
             }
+            names.add_members(item)?;
         }
         for file in files {
             names.add_imports(file)?;
@@ -83,6 +97,26 @@ impl Names {
 
     pub fn method(&self, owner: Item, name: &'static str) -> Option<Item> {
         self.methods.get(&(owner, name)).copied()
+    }
+
+    pub fn member_index(&self, owner: Item, name: &'static str) -> Option<usize> {
+        self.members.get(&(owner, name)).map(|member| member.0)
+    }
+
+    fn add_members(&mut self, owner: Item) -> Result<()> {
+        let members: Vec<Name> = match &owner.syntax.kind {
+            DeclarationKind::Struct(fields) => fields.iter().map(|field| field.name).collect(),
+            DeclarationKind::Enum(variants) => {
+                variants.iter().map(|variant| variant.name).collect()
+            }
+            _ => Vec::new(),
+        };
+        for (index, name) in members.into_iter().enumerate() {
+            if let Some((_, earlier)) = self.members.insert((owner, name.text), (index, name)) {
+                return Err(duplicate(name, earlier));
+            }
+        }
+        Ok(())
     }
 
     fn add_imports(&mut self, file: &'static File) -> Result<()> {
@@ -123,20 +157,16 @@ impl Names {
                 owner_name.text
             );
         };
-        let same_name = |member: &Name| member.text == name.text;
-        let member = match &owner.syntax.kind {
-            DeclarationKind::Struct(fields) => {
-                fields.iter().map(|field| field.name).find(same_name)
-            }
-            DeclarationKind::Enum(variants) => {
-                variants.iter().map(|variant| variant.name).find(same_name)
-            }
-            DeclarationKind::Distinct(_) => None,
-            _ => fail!(
+        if !matches!(
+            owner.syntax.kind,
+            DeclarationKind::Struct(_) | DeclarationKind::Enum(_) | DeclarationKind::Distinct(_)
+        ) {
+            fail!(
                 owner_name.at,
                 "only a struct, an enum or a distinct type can have methods"
-            ),
-        };
+            );
+        }
+        let member = self.members.get(&(owner, name.text)).map(|member| member.1);
         if generics.len() != owner.syntax.generics.len() {
             fail!(
                 owner_name.at,

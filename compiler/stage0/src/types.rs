@@ -1,7 +1,7 @@
 //! Types, their layout and their names.
 
 use std::cell::OnceCell;
-use std::collections::HashMap;
+
 use std::fmt;
 use std::hash::{Hash, Hasher};
 
@@ -34,12 +34,15 @@ pub struct Integer {
     pub bits: u32,
 }
 
-#[derive(PartialEq, Eq, Hash)]
+/// The checker makes each one once, so identity is equality. Comparing the parts could take
+/// exponential time, since aliases let them be shared.
 pub struct Signature {
     pub parameters: Vec<Type>,
     pub variadic: bool,
     pub result: Type,
     pub raises: Option<Type>,
+    /// Whether C can call such a procedure.
+    pub suits_c: bool,
 }
 
 /// A declared type with its arguments. The checker makes each one once, so identity is equality.
@@ -56,7 +59,6 @@ pub struct Shape {
     pub layout: Layout,
     /// Per field, the field; per variant, its payload.
     pub members: Vec<Vec<Part>>,
-    pub indices: HashMap<&'static str, usize>,
 }
 
 #[derive(Clone, Copy)]
@@ -92,6 +94,8 @@ pub const U64: Type = Type::Integer(Integer {
     bits: 64,
 });
 pub const ADDRESS: Type = Type::Pointer(&U8);
+/// The most names and operators in the type arguments of an instance, and so in a symbol.
+pub const MAX_WRITTEN_SIZE: usize = 256;
 /// Where a slice or `str` keeps its length.
 pub const LENGTH_OFFSET: u64 = 8;
 
@@ -205,6 +209,14 @@ impl Type {
         self.is_address() || self.is_float() || self.stored_integer().is_some()
     }
 
+    pub fn suits_c(self) -> bool {
+        match self {
+            Self::Procedure(signature) => signature.suits_c,
+            Self::Optional(content) => self.is_address() && content.suits_c(),
+            _ => self.is_scalar(),
+        }
+    }
+
     /// Needs the shapes of the structs and enums that the type holds by value.
     pub fn layout(self) -> Layout {
         let scalar = |bits: u32| Layout {
@@ -301,19 +313,25 @@ impl Shape {
     }
 }
 
-impl PartialEq for Named {
-    fn eq(&self, other: &Self) -> bool {
-        std::ptr::eq(self, other)
-    }
-}
+macro_rules! equal_by_identity {
+    ($name:ty) => {
+        impl PartialEq for $name {
+            fn eq(&self, other: &Self) -> bool {
+                std::ptr::eq(self, other)
+            }
+        }
 
-impl Eq for Named {}
+        impl Eq for $name {}
 
-impl Hash for Named {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        std::ptr::hash(self, state);
-    }
+        impl Hash for $name {
+            fn hash<H: Hasher>(&self, state: &mut H) {
+                std::ptr::hash(self, state);
+            }
+        }
+    };
 }
+equal_by_identity!(Named);
+equal_by_identity!(Signature);
 
 /// A declaration with its type arguments. `{}` writes it for people, and `{:#}` as a symbol: with
 /// every module's name, so that no two are alike.
@@ -361,6 +379,9 @@ impl fmt::Display for Type {
             Self::Slice(element) => write_list(out, "[]", &[*element], ""),
             Self::Array(element, length) => {
                 write_list(out, &format!("[{length}]"), &[*element], "")
+            }
+            Self::Procedure(_) if self.written_size(MAX_WRITTEN_SIZE + 1) > MAX_WRITTEN_SIZE => {
+                out.write_str("fn(...)")
             }
             Self::Procedure(signature) => {
                 write_list(out, "fn(", &signature.parameters, ")")?;

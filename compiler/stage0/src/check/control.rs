@@ -375,7 +375,7 @@ impl Context<'_> {
             }
         });
         let nearest = nearest_catch.or(self.signature.and_then(|signature| signature.raises));
-        let value = self.hinted_value(
+        let value = self.value_or_expect(
             node,
             nearest.filter(|_| matches!(head, ExprKind::ImpliedVariant(_))),
         )?;

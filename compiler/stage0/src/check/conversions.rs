@@ -57,7 +57,7 @@ impl Context<'_> {
         let to = self.value_type(target)?;
         let value = self.hinted_value(
             operand,
-            Some(to).filter(|_| operand.flexible && to.integer().is_some()),
+            Some(to).filter(|_| operand.flexible && !wrapping && to.integer().is_some()),
         )?;
         let from = value.ty;
         let is_number = |ty: Type| ty.integer().is_some() || ty.is_float();

@@ -2,17 +2,16 @@
 
 use std::cell::OnceCell;
 
-use super::{Aspect, Checker, Context, Meaning, Task, index_names};
+use super::{Aspect, Checker, Context, Meaning, Task};
 use crate::error::{Result, fail};
 use crate::leak;
-use crate::names::Item;
+use crate::names::{self, Item};
 use crate::source::Position;
 use crate::syntax::ast::{DeclarationKind, Node};
 use crate::tree::{Constant, Global};
-use crate::types::{Instance, Integer, Named, Type};
+use crate::types::{Instance, Integer, MAX_WRITTEN_SIZE, Named, Type};
 
 const MAX_INSTANCES: usize = 100_000;
-const MAX_TYPE_ARGUMENTS_SIZE: usize = 256;
 
 impl Checker {
     pub(super) fn meaning(
@@ -35,7 +34,7 @@ impl Checker {
 
     fn admit_instance(&mut self, item: Item, arguments: &[Type], at: Position) -> Result<()> {
         let name = item.name().text;
-        let expected = index_names(item.type_parameters())?.len();
+        let expected = names::count_distinct(item.type_parameters())?;
         if arguments.len() != expected {
             fail!(
                 at,
@@ -45,13 +44,13 @@ impl Checker {
         }
         if arguments
             .iter()
-            .map(|ty| ty.written_size(MAX_TYPE_ARGUMENTS_SIZE + 1))
+            .map(|ty| ty.written_size(MAX_WRITTEN_SIZE + 1))
             .sum::<usize>()
-            > MAX_TYPE_ARGUMENTS_SIZE
+            > MAX_WRITTEN_SIZE
         {
             fail!(
                 at,
-                "the type arguments of `{name}` take more than {MAX_TYPE_ARGUMENTS_SIZE} names and operators to write"
+                "the type arguments of `{name}` take more than {MAX_WRITTEN_SIZE} names and operators to write"
             );
         }
         self.instances += usize::from(expected > 0);

@@ -142,6 +142,7 @@ impl Bindings {
     fn fit(&mut self, shape: Node, ty: Type) -> bool {
         match (&shape.kind, ty) {
             _ if !self.is_open(shape) => true,
+            (ExprKind::Parenthesized(shape), _) => self.fit(shape, ty),
             (ExprKind::Name(name), _) if ty.is_value() => {
                 self.0
                     .iter_mut()

@@ -57,7 +57,8 @@ impl Context<'_> {
             _ => fail!(at, "a `{ty}` cannot be printed"),
         };
         let piece = self.format_type("Piece", at)?;
-        let Some(&index) = self.checker.shape(piece)?.indices.get(variant) else {
+        self.checker.shape(piece)?;
+        let Some(index) = self.checker.names.member_index(piece.item, variant) else {
             fail!(at, "this needs `{FORMAT_MODULE}.Piece.{variant}`")
         };
         Ok(build_variant(piece, index, payload, at))

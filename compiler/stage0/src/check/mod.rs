@@ -74,6 +74,7 @@ struct Checker {
     field_defaults: HashMap<(&'static Named, usize), Option<Constant>>,
     struct_defaults: HashMap<&'static Named, Option<Constant>>,
     variant_names: HashMap<&'static Named, Constant>,
+    signatures: HashMap<(Vec<Type>, bool, Type, Option<Type>), &'static Signature>,
     exports: HashMap<&'static str, Name>,
     /// The definitions being worked out, each needed by the one before.
     active: Vec<(Item, Vec<Type>, Aspect)>,
@@ -242,16 +243,4 @@ impl Context<'_> {
         self.scopes.pop();
         result
     }
-}
-
-/// Numbers names, which must all differ.
-fn index_names(names: impl Iterator<Item = Name>) -> Result<HashMap<&'static str, usize>> {
-    let names: Vec<Name> = names.collect();
-    let mut indices = HashMap::new();
-    for (index, &name) in names.iter().enumerate() {
-        if let Some(earlier) = indices.insert(name.text, index) {
-            return Err(names::duplicate(name, names[earlier]));
-        }
-    }
-    Ok(indices)
 }

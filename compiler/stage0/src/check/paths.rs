@@ -41,7 +41,7 @@ impl Context<'_> {
             ExprKind::Name(name) => return self.look_up(*name),
             ExprKind::Member(base, name) => return self.member(base, *name),
             ExprKind::Brackets(base, arguments) => return self.brackets(base, arguments, node.at),
-            ExprKind::Parenthesized(inner) => return self.parenthesized(inner),
+
             ExprKind::ImpliedVariant(name) => return self.implied_variant(*name, expected),
             ExprKind::PointerType(target) => self.value_type(target)?.pointer(),
             ExprKind::SliceType(element) => Type::Slice(leak(self.value_type(element)?)),
@@ -70,6 +70,9 @@ impl Context<'_> {
 
     /// A type, which may be `never`.
     pub(super) fn any_type(&mut self, node: Node) -> Result<Type> {
+        if let ExprKind::Parenthesized(inner) = node.kind {
+            return self.any_type(inner);
+        }
         match self.entity(node, None)? {
             Entity::Type(ty) => Ok(ty),
             Entity::GenericType(item) => fail!(
@@ -124,13 +127,6 @@ impl Context<'_> {
         match self.checker.meaning(callee.item, &callee.arguments, at)? {
             Meaning::Procedure(procedure) => Ok(procedure),
             _ => unreachable!("a callee is a procedure"),
-        }
-    }
-
-    fn parenthesized(&mut self, inner: Node) -> Result<Entity> {
-        match self.entity(inner, None)? {
-            Entity::Type(ty) => Ok(Entity::Type(ty)),
-            entity => self.entity_value(entity, inner).map(Entity::Value),
         }
     }
 
@@ -250,7 +246,8 @@ impl Context<'_> {
         let (Type::Struct(named) | Type::Enum(named)) = ty else {
             fail!(name.at, "`{ty}` has no `{}`", name.text)
         };
-        let Some(&index) = self.checker.shape(named)?.indices.get(name.text) else {
+        self.checker.shape(named)?;
+        let Some(index) = self.checker.names.member_index(named.item, name.text) else {
             fail!(name.at, "`{ty}` has no `{}`", name.text)
         };
         self.require_visible(named, index, name.at).map(|()| index)

@@ -70,12 +70,42 @@ impl Checker {
                 context.declare(parameter.name, ty, false)?;
             }
             match procedure.signature.result {
-                Type::Nothing => context.block(block, Use::Statement),
+                Type::Nothing | Type::Never => context.block(block, Use::Statement),
                 result => context.block(block, Use::Value(Some(result))),
             }
         })?;
+        if procedure.signature.result == Type::Never && body.ty != Type::Never {
+            fail!(
+                procedure.item.name().at,
+                "a `never` procedure must not reach its end"
+            );
+        }
         procedure.body.get_or_init(|| body);
         Ok(())
+    }
+
+    fn signature(
+        &mut self,
+        parameters: Vec<Type>,
+        variadic: bool,
+        result: Type,
+        raises: Option<Type>,
+    ) -> &'static Signature {
+        let suits_c = raises.is_none()
+            && parameters.iter().all(|ty| ty.suits_c())
+            && (!result.is_value() || result.suits_c());
+        let entry = self
+            .signatures
+            .entry((parameters.clone(), variadic, result, raises));
+        entry.or_insert_with(|| {
+            leak(Signature {
+                parameters,
+                variadic,
+                result,
+                raises,
+                suits_c,
+            })
+        })
     }
 
     /// A method that the language calls by itself, which must be `pub` and have exactly this signature.
@@ -90,12 +120,7 @@ impl Checker {
         let Some(method) = self.names.method(named.item, name) else {
             return Ok(None);
         };
-        let wanted = leak(Signature {
-            parameters: parameters.to_vec(),
-            variadic: false,
-            result,
-            raises: None,
-        });
+        let wanted = self.signature(parameters.to_vec(), false, result, None);
         if method.syntax.public
             && method.syntax.generics.is_empty()
             && receiver_by_pointer(method) == Some(false)
@@ -192,12 +217,7 @@ impl Context<'_> {
             },
         };
         let raises = raises.map(|node| self.value_type(node)).transpose()?;
-        Ok(leak(Signature {
-            parameters,
-            variadic,
-            result,
-            raises,
-        }))
+        Ok(self.checker.signature(parameters, variadic, result, raises))
     }
 
     fn c_symbol(
@@ -219,7 +239,7 @@ impl Context<'_> {
             self.c_type(result)?;
         }
         if syntax.linkage == Linkage::Extern {
-            super::index_names(
+            names::count_distinct(
                 syntax
                     .parameters
                     .iter()
@@ -249,25 +269,8 @@ pub fn receiver_by_pointer(item: Item) -> Option<bool> {
 }
 
 pub fn require_c_type(ty: Type, at: Position) -> Result<()> {
-    if !is_c_type(ty) {
+    if !ty.suits_c() {
         fail!(at, "a `{ty}` cannot pass to or from C");
     }
     Ok(())
-}
-
-fn is_c_type(ty: Type) -> bool {
-    match ty {
-        Type::Procedure(Signature {
-            parameters,
-            result,
-            raises,
-            ..
-        }) => {
-            raises.is_none()
-                && parameters.iter().all(|&ty| is_c_type(ty))
-                && (!result.is_value() || is_c_type(*result))
-        }
-        Type::Optional(content) => ty.is_address() && is_c_type(*content),
-        _ => ty.is_scalar(),
-    }
 }

@@ -1,6 +1,6 @@
 //! The members, sizes and default values of types.
 
-use super::{Aspect, Checker, Context, index_names};
+use super::{Aspect, Checker, Context};
 use crate::error::{Result, fail};
 use crate::leak;
 use crate::source::Position;
@@ -111,23 +111,19 @@ impl Checker {
 
 impl Context<'_> {
     fn struct_shape(&mut self, fields: &[Field]) -> Result<Shape> {
-        let indices = index_names(fields.iter().map(|field| field.name))?;
         let (layout, parts) =
             Layout::of_struct(self.sized_types(fields.iter().map(|field| field.annotation))?);
         Ok(Shape {
             layout,
             members: parts.into_iter().map(|part| vec![part]).collect(),
-            indices,
         })
     }
 
     fn enum_shape(&mut self, variants: &[Variant]) -> Result<Shape> {
-        let indices = index_names(variants.iter().map(|variant| variant.name))?;
         let tag = Type::Integer(Integer::tag_for(variants.len()));
         let mut shape = Shape {
             layout: tag.layout(),
             members: Vec::new(),
-            indices,
         };
         for variant in variants {
             let payload = self.sized_types(variant.payload.iter().copied())?;

@@ -155,7 +155,6 @@ impl Context<'_> {
 /// A branch or body that is used for its value must give one, or diverge.
 pub fn require_outcome(ty: Type, usage: Use, at: Position) -> Result<()> {
     match (ty, usage) {
-        (Type::Nothing, Use::Value(Some(Type::Never))) => fail!(at, "this must not come to an end"),
         (Type::Nothing, Use::Value(Some(expected))) => {
             fail!(at, "expected `{expected}`, but this gives no value")
         }

@@ -26,6 +26,8 @@ use function::Function;
 pub fn emit(program: &Program, file: Option<&File>) -> String {
     let mut unit = Unit::new(program, file.is_none());
     let included = |other: &File| file.is_none_or(|file| std::ptr::eq(file, other));
+    let name = file.unwrap_or(&program.files[0]).unit.as_bytes();
+    unit.text += &format!("source_filename = \"{}\"\n", data::escape(name));
     for (_, assembly) in program
         .files
         .iter()

@@ -48,8 +48,8 @@ fn integer(token: &str, at: Position) -> Result<u64> {
         Some(("0b", digits)) => (2, digits),
         _ => (10, token),
     };
-    let mut groups = digits.strip_suffix('_').unwrap_or(digits).split('_');
-    if !groups.all(|group| !group.is_empty() && group.chars().all(|digit| digit.is_digit(radix))) {
+    let is_digit = |c: char| c.is_digit(radix);
+    if !digits.starts_with(is_digit) || !digits.chars().all(|c| c == '_' || is_digit(c)) {
         fail!(at, "`{token}` is not a number");
     }
     match u64::from_str_radix(&digits.replace('_', ""), radix) {

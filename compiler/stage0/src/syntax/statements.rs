@@ -124,6 +124,9 @@ impl Builder {
             return self.qualified_name(pair);
         }
         let (literal, at) = (self.primary(&last(pair))?, self.position(pair));
+        if matches!(literal.kind, ExprKind::Interpolation(_)) {
+            fail!(at, "a pattern cannot have holes");
+        }
         Ok(if has(pair, Rule::minus) {
             Expr::new(ExprKind::Negate(literal), at, at)
         } else {
