@@ -22,3 +22,8 @@ jobs:
           name: differences
           path: .bootlace/differences
           include-hidden-files: true
+      - if: always()
+        uses: actions/upload-artifact@v4
+        with:
+          name: report
+          path: target/repro.html

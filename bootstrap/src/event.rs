@@ -57,6 +57,8 @@ pub enum Event {
         action: ActionId,
         /// False if it failed or was stopped.
         succeeded: bool,
+        /// Whether it was killed, because the run was cancelled or another action failed.
+        stopped: bool,
         /// The file that holds its output, if it had any.
         log: Option<PathBuf>,
         /// Which worker ran it.

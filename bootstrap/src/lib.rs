@@ -62,6 +62,7 @@ mod trace;
 mod tree;
 mod verdict;
 mod verify;
+mod web;
 
 pub use action::{Action, ActionId, ActionResult};
 pub use cancel::Cancel;

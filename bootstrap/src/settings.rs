@@ -1,13 +1,16 @@
 //! One user's choices for one checkout: `bootlace.local.toml`, beside the manifest.
 
 use std::collections::BTreeMap;
+use std::fmt::Display;
+use std::fs;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
+use toml_edit::{DocumentMut, TableLike, Value};
 
 use crate::document::{Document, FORMAT_VERSION};
-use crate::error::{Error, Result};
+use crate::error::{Error, IoContext, Result};
 use crate::files;
 
 /// The name of the settings file.
@@ -53,13 +56,57 @@ impl Settings {
         })
     }
 
-    /// Writes the settings file of the project in the folder `root`.
+    /// Writes the settings file of the project in the folder `root`, and keeps the user's comments.
     pub fn save(&self, root: &Path) -> Result<()> {
-        let text = toml::to_string(self)
-            .map_err(|error| Error::usage(format!("cannot save the settings: {error}")))?;
-        files::replace(
-            &root.join(SETTINGS_FILE),
-            format!("version = {FORMAT_VERSION}\n{text}").as_bytes(),
-        )
+        let path = root.join(SETTINGS_FILE);
+        let text = toml::to_string(self).map_err(cannot_save)?;
+        let wanted: DocumentMut = format!("version = {FORMAT_VERSION}\n{text}")
+            .parse()
+            .map_err(cannot_save)?;
+        let mut document = DocumentMut::new();
+        if path.exists() {
+            document = fs::read_to_string(&path)
+                .cannot("read", &path)?
+                .parse()
+                .map_err(cannot_save)?;
+        }
+        assign(document.as_table_mut(), wanted.as_table());
+        files::replace(&path, document.to_string().as_bytes())
     }
+}
+
+fn cannot_save(cause: impl Display) -> Error {
+    Error::usage(format!("cannot save the settings: {cause}"))
+}
+
+/// Gives `table` the keys and values of `wanted`, and leaves the text around those that it has.
+fn assign(table: &mut dyn TableLike, wanted: &dyn TableLike) {
+    let keys: Vec<String> = table.iter().map(|(key, _)| key.to_owned()).collect();
+    for key in keys.iter().filter(|key| !wanted.contains_key(key)) {
+        table.remove(key);
+    }
+    for (key, new) in wanted.iter() {
+        let old = table.entry(key).or_insert(new.clone());
+        if let (Some(old), Some(new)) = (old.as_table_like_mut(), new.as_table_like()) {
+            assign(old, new);
+        } else if let (Some(old), Some(new)) = (old.as_value_mut(), new.as_value())
+            && !is_same(old, new)
+        {
+            let decor = old.decor().clone();
+            *old = new.clone();
+            *old.decor_mut() = decor;
+        }
+    }
+}
+
+/// Whether they mean the same, however they are written.
+fn is_same(old: &Value, new: &Value) -> bool {
+    let meaning = |value: &Value| {
+        value
+            .clone()
+            .decorated("", "")
+            .to_string()
+            .parse::<toml::Value>()
+    };
+    meaning(old) == meaning(new)
 }

@@ -19,5 +19,7 @@ pub fn run(arguments: &[OsString]) -> Result<ExitCode> {
     };
     // The working directory stays the caller's, to which the arguments are relative.
     let mut bootlace = Command::new(workspace.tools.join("bootlace"));
+    // Its help and its web page then spell commands as they are typed here.
+    bootlace.arg0("cargo xtask");
     Err(bootlace.args(arguments).env("PATH", &workspace.path).exec()).context("cannot run bootlace")
 }

@@ -13,6 +13,7 @@ use super::progress::Progress;
 use super::{findings, render};
 use crate::error::IoContext;
 use crate::trace::Trace;
+use crate::web::Record;
 use crate::{Cancel, Event, Options, Project, Result, Session, Settings};
 
 #[derive(clap::Args)]
@@ -68,6 +69,7 @@ pub(super) struct Outcome {
     /// The exit code.
     pub code: u8,
     pub text: String,
+    /// Null if the command has printed its document already.
     pub json: Value,
     /// For CI's summary page.
     pub markdown: Option<String>,
@@ -88,7 +90,9 @@ impl Outcome {
 
 pub(super) struct Context {
     pub flags: Flags,
-    /// Ctrl-C sets it.
+    /// What the user typed to run this program, such as `cargo xtask`.
+    pub program: String,
+    /// Ctrl-C sets it, or the web page's Cancel.
     pub cancel: Cancel,
     listeners: Arc<Listeners>,
 }
@@ -96,6 +100,8 @@ pub(super) struct Context {
 struct Listeners {
     progress: Progress,
     trace: Option<Trace>,
+    /// For the web page.
+    record: Option<Arc<Record>>,
     /// Why each action ran, when both `--explain` and `--json` ask for it.
     explanations: Option<Mutex<Vec<Value>>>,
 }
@@ -105,6 +111,9 @@ impl Listeners {
         self.progress.observe(event);
         if let Some(trace) = &self.trace {
             trace.observe(event);
+        }
+        if let Some(record) = &self.record {
+            record.observe(event);
         }
         if let (
             Some(explanations),
@@ -121,23 +130,34 @@ impl Listeners {
     }
 }
 
-impl Context {
-    pub fn new(flags: Flags) -> Context {
-        let cancel = Cancel::default();
-        for signal in [SIGINT, SIGTERM, SIGHUP] {
-            // A second Ctrl-C does not wait. Registering fails only for signals that cannot be caught.
-            if signal == SIGINT {
-                _ = signal_hook::flag::register_conditional_shutdown(signal, 130, cancel.0.clone());
-            }
-            _ = signal_hook::flag::register(signal, cancel.0.clone());
+pub(super) fn cancel_on_signals() -> Cancel {
+    let cancel = Cancel::default();
+    for signal in [SIGINT, SIGTERM, SIGHUP] {
+        // A second Ctrl-C does not wait. Registering fails only for signals that cannot be caught.
+        if signal == SIGINT {
+            _ = signal_hook::flag::register_conditional_shutdown(signal, 130, cancel.0.clone());
         }
+        _ = signal_hook::flag::register(signal, cancel.0.clone());
+    }
+    cancel
+}
+
+impl Context {
+    pub fn new(
+        flags: Flags,
+        program: &str,
+        cancel: Cancel,
+        record: Option<Arc<Record>>,
+    ) -> Context {
         let listeners = Listeners {
             progress: Progress::new(flags.explain),
             trace: flags.trace.is_some().then(Trace::default),
+            record,
             explanations: (flags.explain && flags.json).then(Mutex::default),
         };
         Context {
             flags,
+            program: program.to_owned(),
             cancel,
             listeners: Arc::new(listeners),
         }
@@ -161,6 +181,9 @@ impl Context {
         settings.build_root = absolute(&flags.build_root)?.or(settings.build_root);
         settings.variables.extend(flags.set.clone());
         let listeners = self.listeners.clone();
+        if let Some(record) = &listeners.record {
+            record.set_project(project);
+        }
         Ok(Options {
             settings,
             no_cache: flags.no_cache,
@@ -221,7 +244,7 @@ impl Context {
                 explanations.lock().unwrap().clone().into(),
             );
         }
-        if self.flags.json {
+        if self.flags.json && !json.is_null() {
             render::print(&format!("{json:#}\n"));
         }
         ExitCode::from(code)

@@ -7,20 +7,24 @@ mod diff;
 mod dist;
 mod doctor;
 mod findings;
+mod gui;
 mod init;
 mod install;
 mod progress;
 mod render;
+mod report;
 mod repro;
 mod verify;
 
 use std::ffi::OsString;
+use std::path::Path;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
 use crate::error::Result;
-use context::{Context, Flags, Outcome};
+use context::{Context, Flags, Outcome, cancel_on_signals};
+use report::{Report, Reported};
 
 /// Proves that a self-hosting compiler rebuilds itself bit for bit.
 #[derive(Parser)]
@@ -38,11 +42,11 @@ const EXIT_CODES: &str = "Exit codes: 0 it holds; 1 things differ; 2 bad usage, 
 #[derive(Subcommand)]
 enum Command {
     /// Build the stages and prove the fixpoint
-    Bootstrap(bootstrap::Arguments),
+    Bootstrap(Reported<bootstrap::Arguments>),
     /// Rebuild under varied conditions, and name those that change the compiler
-    Repro(repro::Arguments),
+    Repro(Reported<repro::Arguments>),
     /// Say whether a given compiler is exactly what the sources produce
-    Verify(verify::Arguments),
+    Verify(Reported<verify::Arguments>),
     /// Explain how two files, folders or archives differ
     Diff(diff::Arguments),
     /// Write release archives, their checksums and their provenance to dist/
@@ -55,21 +59,35 @@ enum Command {
     Init(init::Arguments),
     /// Remove the stages and logs, and empty the store
     Clean,
+    /// Open a page in the browser that runs these commands and shows their results
+    Gui(gui::Arguments),
 }
 
 impl Command {
     fn run(self, context: &Context) -> Result<Outcome> {
         match self {
-            Command::Bootstrap(arguments) => bootstrap::run(context, arguments),
-            Command::Repro(arguments) => repro::run(context, arguments),
-            Command::Verify(arguments) => verify::run(context, arguments),
+            Command::Bootstrap(arguments) => bootstrap::run(context, arguments.own),
+            Command::Repro(arguments) => repro::run(context, arguments.own),
+            Command::Verify(arguments) => verify::run(context, arguments.own),
             Command::Diff(arguments) => diff::run(arguments),
             Command::Dist(arguments) => dist::run(context, arguments),
             Command::Install(arguments) => install::run(context, arguments),
             Command::Doctor => doctor::run(context),
             Command::Init(arguments) => init::run(context, arguments),
             Command::Clean => clean::run(context),
+            Command::Gui(arguments) => gui::run(context, arguments),
         }
+    }
+
+    /// Its name, and the file that `--report` names.
+    fn report(&self) -> Option<(&'static str, &Path)> {
+        let (name, file) = match self {
+            Command::Bootstrap(arguments) => ("bootstrap", &arguments.report),
+            Command::Repro(arguments) => ("repro", &arguments.report),
+            Command::Verify(arguments) => ("verify", &arguments.report),
+            _ => return None,
+        };
+        Some((name, file.as_deref()?))
     }
 }
 
@@ -87,7 +105,19 @@ pub fn main(arguments: impl IntoIterator<Item = impl Into<OsString> + Clone>) ->
             );
         }
     };
-    let context = Context::new(flags);
-    let outcome = command.run(&context);
+    let program = arguments
+        .first()
+        .and_then(|first| Path::new(first).file_name());
+    let program = program.unwrap_or_default().to_string_lossy();
+    let report = command.report().map(|(name, file)| {
+        let words = arguments[1..].iter().map(|word| word.to_string_lossy());
+        Report::new(file, name, render::command_line(&program, words))
+    });
+    let record = report.as_ref().map(|report| report.record.clone());
+    let context = Context::new(flags, &program, cancel_on_signals(), record);
+    let outcome = match report {
+        Some(report) => report.write_after(|| command.run(&context)),
+        None => command.run(&context),
+    };
     context.finish(outcome)
 }

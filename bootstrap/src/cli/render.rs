@@ -7,6 +7,7 @@ use std::process::ExitCode;
 
 use serde_json::json;
 
+use crate::run::quote;
 use crate::{Difference, Digest, Entry, Error, Failure, StageReport};
 
 /// How many differing files are listed. `--json` has them all.
@@ -22,17 +23,27 @@ pub(super) fn bad_arguments(error: &clap::Error, as_json: bool) -> ExitCode {
     if !error.use_stderr() {
         return ExitCode::SUCCESS;
     }
-    let text = error.to_string();
-    let error = Error::usage(
-        text.lines()
-            .next()
-            .unwrap_or_default()
-            .trim_start_matches("error: "),
-    );
+    let error = usage_error(error);
     if as_json {
         print(&format!("{:#}\n", json!({ "error": error })));
     }
     ExitCode::from(error.exit_code())
+}
+
+pub(super) fn usage_error(error: &clap::Error) -> Error {
+    let text = error.to_string();
+    let first_line = text.lines().next().unwrap_or_default();
+    Error::usage(first_line.trim_start_matches("error: "))
+}
+
+/// A line that can be pasted into a shell.
+pub(super) fn command_line(
+    program: &str,
+    arguments: impl Iterator<Item = impl AsRef<str>>,
+) -> String {
+    arguments.fold(program.to_owned(), |line, word| {
+        line + " " + &quote(word.as_ref())
+    })
 }
 
 pub(super) fn print_error(error: &Error) {

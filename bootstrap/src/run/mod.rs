@@ -15,7 +15,7 @@ use std::sync::OnceLock;
 use std::time::Instant;
 
 use crate::action::{Action, ActionResult, Area};
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::event::Event;
 use crate::history::Reason;
 use crate::layout::changed_during_run;
@@ -28,8 +28,9 @@ pub(crate) use process::hold_spawns;
 use process::{Ending, Supervisor};
 use reaper::Reaper;
 use shell::mark;
-pub(crate) use shell::tool_command;
 pub(crate) use spares::Spares;
+
+pub(crate) use shell::{quote, tool_command};
 use watch::Watcher;
 
 /// What the actions of a session share. None of it is set up by a run with nothing to do.
@@ -106,6 +107,9 @@ impl Job<'_> {
         session.emit(Event::ActionFinished {
             action,
             succeeded: result.is_ok(),
+            stopped: result
+                .as_ref()
+                .is_err_and(|error| error.kind == ErrorKind::Interrupted),
             log,
             worker,
             at,

@@ -21,3 +21,4 @@ mod tcc;
 mod verdicts;
 mod verify;
 mod verify_archive;
+mod web;

@@ -1,0 +1,42 @@
+// Requests to `bootlace gui`. One that fails throws a `Problem`.
+
+const token = new URLSearchParams(location.search).get("token") ?? "";
+
+/** @type {Problem} */
+export const UNREACHABLE = {
+  message: "`bootlace gui` has stopped, so this page is out of date",
+  help: "start it again, and open the address that it prints",
+};
+
+/**
+ * @param {string} route
+ * @param {Record<string, number>} parameters
+ */
+export function get(route, parameters = {}) {
+  return request(route, parameters, {});
+}
+
+/**
+ * @param {string} route
+ * @param {unknown} body
+ */
+export function post(route, body = null) {
+  return request(route, {}, { method: "POST", body: JSON.stringify(body) });
+}
+
+/**
+ * @param {string} route
+ * @param {Record<string, number>} parameters
+ * @param {RequestInit} options
+ */
+async function request(route, parameters, options) {
+  let response, answer;
+  try {
+    response = await fetch(`/api/${route}?${new URLSearchParams({ ...parameters, token })}`, options);
+    answer = await response.json();
+  } catch {
+    throw UNREACHABLE;
+  }
+  if (!response.ok) throw answer;
+  return answer;
+}

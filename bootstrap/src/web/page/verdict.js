@@ -1,0 +1,88 @@
+// The banner that says where a run stands.
+
+import { commandLine, h } from "./dom.js";
+import { capitalised, count, duration, prose, size, stageName } from "./format.js";
+
+/** @import { Run } from "./run.js" */
+/** @typedef {{ tone: Tone, title: string, summary: string, advice?: string | null }} Standing */
+
+const STEP_FAILED = 3;
+
+/** @type {Record<string, string>} */
+const VERDICT_TITLES = {
+  late: "Late fixpoint",
+  "no-fixpoint": "No fixpoint",
+  unreproducible: "Not reproducible",
+};
+
+/** @type {Record<Tone, string>} */
+const SIGNS = { good: "✓", bad: "✕", warn: "!", busy: "", plain: "■" };
+
+/** @param {Run} run */
+export function verdictBanner(run) {
+  const { tone, title, summary, advice } = standing(run);
+  const started = run.started.toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+  const caveats = run.ending?.document.caveats ?? [];
+  return h(
+    `section.verdict.${tone}`,
+    { id: "verdict" },
+    h("span.sign", { "aria-hidden": "true" }, SIGNS[tone]),
+    h(
+      "div",
+      {},
+      h("h2", {}, title),
+      h("p.summary", {}, prose(summary)),
+      advice && h("p", {}, h("strong", {}, "Next: "), prose(advice)),
+      caveats.map((caveat) => h("p", {}, h("strong", {}, "Note: "), prose(caveat))),
+    ),
+    h("p.clock", {}, h("strong", {}, duration(run.seconds)), started),
+    commandLine(run.command, "this run's command"),
+  );
+}
+
+/**
+ * The exit code alone decides whether the banner is green.
+ * @param {Run} run
+ * @returns {Standing}
+ */
+export function standing(run) {
+  if (!run.ending) return { tone: "busy", title: `Running ${run.task}`, summary: activity(run) };
+  if (run.wasCancelled)
+    return { tone: "plain", title: "Cancelled", summary: "the run was stopped; there is no verdict" };
+  const { code, document: result } = run.ending;
+  if (result.error) {
+    const title = code === STEP_FAILED ? "A step failed" : `Could not run ${run.task}`;
+    return { tone: "bad", title, summary: result.error.message, advice: result.error.help };
+  }
+  const tone = code === 0 ? "good" : "bad";
+  if (result.verdict) {
+    const title = VERDICT_TITLES[result.verdict] ?? capitalised(result.verdict);
+    return { tone, title, summary: result.summary ?? "", advice: result.next_step };
+  }
+  if (code === 0) return { tone, ...achievement(run, result) };
+  const summary = "stages 2 and 3 differ, so nothing was written";
+  return { tone, title: "No fixpoint", summary, advice: "Bootstrap finds out why" };
+}
+
+/** @param {Run} run */
+function activity(run) {
+  const stage = run.current;
+  if (run.latestNote || !stage) return run.latestNote || "working";
+  const step = stage.steps.findLast(({ actions }) => actions !== null);
+  return stageName(stage.id) + (step ? `: ${step.name}` : "");
+}
+
+/**
+ * What a command that gives no verdict has done.
+ * @param {Run} run
+ * @param {Result} result
+ */
+function achievement(run, { archives, folder, dirty, compiler, files, freed_bytes }) {
+  if (archives) {
+    const remark = dirty ? "; the tree differs from its commit, as the provenance says" : "";
+    const summary = `${count(archives.length, "archive")} in \`${run.shorten(folder ?? "")}\`${remark}`;
+    return { title: "Released", summary };
+  }
+  if (files) return { title: "Installed", summary: `${count(files.length, "file")}; the compiler is \`${compiler}\`` };
+  return { title: "Cleaned", summary: `freed ${size(freed_bytes ?? 0)}` };
+}

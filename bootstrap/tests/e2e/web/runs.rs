@@ -1,0 +1,179 @@
+//! What the page shows while a command runs, and after each way that it can end.
+
+use std::fs;
+
+use bootlace::Digest;
+
+use super::browser::{Browser, ENTER, ESCAPE, TAB};
+use super::{Gui, MARKUP, diverging};
+use crate::project::{Gate, Project};
+
+/// The page of `project`, with Bootstrap pressed.
+fn bootstrapping(project: &Project) -> Option<(Gui, Browser)> {
+    let gui = Gui::start(project);
+    let page = Browser::open(&gui.url)?;
+    page.click("#start-bootstrap");
+    Some((gui, page))
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn a_run_is_followed_to_its_fixpoint_across_a_reload() {
+    let project = Project::toy_with("echo before the gate; GATE; echo after the gate");
+    let gate = Gate::new(&project);
+    project.replace("bootstrap.toml", "GATE", &gate.script());
+    let Some((_gui, page)) = bootstrapping(&project) else {
+        return;
+    };
+    gate.wait();
+    page.sees("#verdict", "stage 1: build");
+
+    page.reload();
+    page.sees(".stage.running", "Stage 1");
+    assert_eq!(page.texts(".stage.done .outcome span"), ["1 ran, 0 cached"]);
+    assert_eq!(page.texts(".stage.waiting"), ["Stage 2", "Stage 3"]);
+    page.click("#actions button");
+    page.sees("#output", "before the gate");
+    assert!(!page.texts("#output")[0].contains("after"));
+    gate.open();
+    page.sees("#output", "after the gate");
+    page.press(ESCAPE);
+
+    page.sees("#verdict.good h2", "Fixpoint");
+    let digest = Digest::of(project.read(".bootlace/stage2/toy")).to_string();
+    let shown = page.texts("#hashes tbody tr:first-child .digest");
+    assert_eq!(shown.concat().replace('\n', ""), digest.repeat(2));
+    assert_eq!(page.texts("#timeline .bar").len(), 4);
+
+    page.click("#start-bootstrap");
+    page.sees(".stage:last-child", "0 ran, 1 cached");
+    page.has_no_errors();
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn a_divergence_shows_the_function_side_by_side() {
+    let project = diverging();
+    let Some((_gui, page)) = bootstrapping(&project) else {
+        return;
+    };
+    page.sees("#verdict.bad h2", "Diverged");
+    assert_eq!(
+        page.texts("#differences .item h3")[0],
+        format!("function {MARKUP}")
+    );
+    assert_eq!(page.texts("#differences th")[..2], ["stage 2", "stage 3"]);
+    assert_eq!(
+        page.texts("#differences :is(.del, .ins)")[..2],
+        ["  ret i32 2", "  ret i32 3"]
+    );
+    assert!(
+        page.texts("#hashes .badge")
+            .iter()
+            .all(|result| result == "differs")
+    );
+    page.sees("#stages", "Stage 6");
+    page.has_no_errors();
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn a_failed_step_shows_its_name_and_its_output_as_text() {
+    let project = Project::toy();
+    project.write("src/<b>.txt", format!("\x1b[31m{MARKUP}\x1b[0m"));
+    project.add_tables(
+        "[[stage]]\nname = 'check'\neach = 'src/*.txt'\nrun = 'cat \"$input\"; exit 7'",
+    );
+    let Some((_gui, page)) = bootstrapping(&project) else {
+        return;
+    };
+    page.sees("#verdict.bad h2", "A step failed");
+    page.sees("#verdict", "src/<b>.txt");
+    assert_eq!(page.texts("#failure pre")[0], MARKUP);
+    assert_eq!(
+        page.texts(".stage.failed .step.failed > :first-child"),
+        ["check"]
+    );
+    page.click("#actions button");
+    page.sees("#log-title", "check src/<b>.txt");
+    assert_eq!(page.texts("#output"), [MARKUP]);
+    page.has_no_errors();
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn cancel_ends_the_processes_and_the_next_run_works() {
+    let project = Project::toy_with("SCRIPT");
+    let (gate, id) = (Gate::new(&project), project.outside("id"));
+    let script = format!("echo $$ > {}; {}", id.display(), gate.script());
+    project.replace("bootstrap.toml", "SCRIPT", &script);
+    let Some((_gui, page)) = bootstrapping(&project) else {
+        return;
+    };
+    gate.wait();
+    let process = format!("/proc/{}", project.read(id).trim());
+    assert!(fs::exists(&process).unwrap());
+
+    page.click("#cancel[aria-disabled=false]");
+    page.sees("#verdict h2", "Cancelled");
+    assert!(!fs::exists(&process).unwrap());
+    assert_eq!(page.texts("#actions .badge"), ["stopped"]);
+
+    gate.open();
+    page.click("#start-bootstrap");
+    page.sees("#verdict.good h2", "Fixpoint");
+    page.has_no_errors();
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn the_keyboard_is_enough() {
+    let project = Project::toy_with("echo built");
+    let gui = Gui::start(&project);
+    let Some(page) = Browser::open(&gui.url) else {
+        return;
+    };
+    let focus = || page.evaluate("return document.activeElement.id", "");
+    let tab_to = |id: &str| {
+        let is_reached = (0..20).any(|_| {
+            page.press(TAB);
+            focus().as_str().unwrap().starts_with(id)
+        });
+        assert!(is_reached, "Tab does not lead to {id}");
+    };
+    page.sees("#welcome", "Build toy");
+    tab_to("start-bootstrap");
+    page.press(ENTER);
+    page.sees("#verdict h2", "Fixpoint");
+    assert_eq!(focus(), "start-bootstrap");
+
+    tab_to("filter");
+    "stage2".chars().for_each(|letter| page.press(letter));
+    page.sees("#actions", "1 of 1 action");
+    tab_to("action-");
+    let opener = focus();
+    page.press(ENTER);
+    page.sees("#output", "built");
+    assert_eq!(focus(), "output");
+    page.press(ESCAPE);
+    assert_eq!(focus(), opener);
+    page.has_no_errors();
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn the_page_needs_its_token_and_says_when_the_server_is_gone() {
+    let project = Project::toy();
+    let gui = Gui::start(&project);
+    let Some(page) = Browser::open(&format!("http://127.0.0.1:{}/", gui.port)) else {
+        return;
+    };
+    page.sees(
+        "body",
+        "Refused: open the address that `bootlace gui` printed",
+    );
+    page.visit(&gui.url);
+    page.sees("#welcome", "Build toy");
+    drop(gui);
+    page.sees("#problem", "has stopped");
+}
