@@ -2,7 +2,6 @@
 
 mod errors;
 mod expressions;
-mod mutants;
 mod programs;
 mod tools;
 

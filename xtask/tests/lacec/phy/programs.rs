@@ -10,13 +10,13 @@ use xtask::platform::{Platform, available};
 
 use crate::project::{Project, WORKSPACE};
 
-pub struct Program {
-    pub name: String,
-    pub level: String,
-    pub text: String,
+struct Program {
+    name: String,
+    level: String,
+    text: String,
 }
 
-pub fn all() -> Vec<Program> {
+fn all() -> Vec<Program> {
     let name_of = |path: &Path| path.file_name().unwrap().to_str().unwrap().to_owned();
     let folder = WORKSPACE.root.join("compiler/tests/phy");
     let entries = WalkDir::new(folder).min_depth(2).sort_by_file_name();
