@@ -5,7 +5,7 @@ use std::fmt::Write;
 use xtask::platform::available;
 
 use super::module;
-use crate::project::Project;
+use crate::project::{LACEC, Project};
 
 fn entry(body: &str) -> Project {
     Project::with("a.phy", module("", "", "", "", body))
@@ -25,12 +25,12 @@ fn a_native_program_exits_with_its_result_or_says_why_not() {
 }
 
 #[test]
-fn a_byte_order_mark_and_crlf_are_fine() {
+fn a_byte_order_mark_crlf_and_trailing_spaces_are_fine() {
     let text = format!(
         "\u{feff}discard \"\"\"\n\"\"\"\n{}\n",
         module("", "", "", "", "(Return\t(IntVal 5))")
     );
-    let project = Project::with("a.phy", text.replace('\n', "\r\n"));
+    let project = Project::with("a.phy", text.replace('\n', " \r\n"));
     let outcome = project.run("lacec run --runner --source=L25 a.phy");
     assert_eq!(outcome.success(), "(Done 5)\n");
 }
@@ -143,4 +143,32 @@ fn a_large_module_is_split_and_still_works() {
     assert!(pieces.len() > 1, "{pieces:?}");
     let outcome = project.run("lacec run --runner --source L25 a.phy");
     assert_eq!(outcome.success(), "(Done 4500)\n");
+}
+
+/// skully's cleanup code: each handler frees one local, and raises to the handler before it.
+#[test]
+fn a_long_chain_of_handlers_takes_little_memory() {
+    const LENGTH: usize = 10_000;
+    let mut body = String::new();
+    for step in 1..=LENGTH {
+        let call = format!("(CheckedCallAsgn (Local {step}) (Proc 0) (Goto {step}))");
+        writeln!(body, "(Asgn (Local {step}) (Copy (Global 0))) {call}").unwrap();
+    }
+    body += "(Return (Nil))";
+    for step in (1..=LENGTH).rev() {
+        let free = format!("(Asgn (Global 0) (Copy (Local {step})))");
+        let raise = format!("(Raise (Nil) (Goto {}))", step - 1);
+        writeln!(body, "(Except {step} (Local 0)) {free} {raise}").unwrap();
+    }
+    let source = module(
+        "",
+        "(GlobalLoc (Int 8) (Data (Int 8)))",
+        "(ProcDef (Type 0) (Params) (Locals) (Stmts (Raise (Nil) (Unwind))))",
+        &"(Int 8)".repeat(LENGTH + 1),
+        &(body + "(Except 0 (Local 0)) (Unreachable)"),
+    );
+    let limited = r#"sh -c 'ulimit -v 1000000 && "$LACEC" emit --source L25 a.phy -o a.ll'"#;
+    let project = Project::with("a.phy", source);
+    let outcome = project.run_with(limited, |shell| shell.env("LACEC", &*LACEC));
+    outcome.success();
 }
