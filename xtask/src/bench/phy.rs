@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 use xshell::cmd;
 
-use super::harness::{Bench, Contender, Measurement, report, report_time};
+use super::harness::{Bench, Contender, report, report_time};
 use crate::platform::available;
 
 const MOST_MEGABYTES: f64 = 80.0;
@@ -24,19 +24,27 @@ pub fn emit(bench: &Bench) -> Result<()> {
     let what = "`lacec emit` of the L25 program";
     let against_gzip = format!("{what}, against `gzip -1`");
     report_time(&against_gzip, single, gzip, Some(1.25));
-    let allowed = Measurement {
-        megabytes: MOST_MEGABYTES,
-        ..single
+    let megabytes = single.megabytes;
+    let verdict = if megabytes <= MOST_MEGABYTES {
+        "met"
+    } else {
+        "MISSED"
     };
-    let against_limit = format!("{what}: memory, against {MOST_MEGABYTES} MB");
-    report_memory(&against_limit, single, allowed, 1.0);
+    println!("| {what}: memory | {megabytes:.0} MB | | | at most {MOST_MEGABYTES} MB: {verdict} |");
 
     let Some(tenfold) = given(bench.tenfold, "--tenfold") else {
         return Ok(());
     };
     let [single, tenfold] = bench.measure(5, [emit(input), emit(tenfold)])?;
     report_time("10 times the L25: time", tenfold, single, Some(11.0));
-    report_memory("10 times the L25: memory", tenfold, single, 11.0);
+    let growth = tenfold.megabytes / single.megabytes;
+    report(
+        "10 times the L25: memory",
+        tenfold,
+        single,
+        growth,
+        Some(11.0),
+    );
     Ok(())
 }
 
@@ -72,9 +80,4 @@ fn given<'a>(file: Option<&'a Path>, flag: &str) -> Option<&'a Path> {
         eprintln!("skipped: no L25 program was given with `{flag}`");
     }
     file
-}
-
-fn report_memory(what: &str, work: Measurement, baseline: Measurement, goal: f64) {
-    let ratio = work.megabytes / baseline.megabytes;
-    report(what, work, baseline, ratio, Some(goal));
 }
