@@ -56,21 +56,19 @@ pub fn raising_calls(bench: &Bench) -> Result<()> {
     let program = bench.folder.join("calls");
     cmd!(
         shell,
-        "{lacec} build -O2 xtask/benchmarks/raising/main.lace -o {program}"
+        "{lacec} build -O2 xtask/benchmarks/raising.lace -o {program}"
     )
     .read()?;
-    let commands = [cmd!(shell, "{program} raising"), cmd!(shell, "{program}")];
-    ensure!(
-        commands[0].read()? == commands[1].read()?,
-        "the two loops give different results"
-    );
-    let [raising, plain] = bench.measure(11, commands.map(Contender::new))?;
-    report_time(
-        "calls that could raise, against calls that cannot",
-        raising,
-        plain,
-        Some(1.1),
-    );
+    for how in ["called", "inlined"] {
+        let commands = ["raising", "plain"].map(|kind| cmd!(shell, "{program} {kind} {how}"));
+        ensure!(
+            commands[0].read()? == commands[1].read()?,
+            "the two loops give different results"
+        );
+        let [raising, plain] = bench.measure(9, commands.map(Contender::new))?;
+        let what = format!("a procedure that could raise, against one that cannot, {how}");
+        report_time(&what, raising, plain, Some(1.1));
+    }
     Ok(())
 }
 
