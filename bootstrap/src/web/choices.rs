@@ -8,7 +8,8 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::{Project, Settings, host_triple};
+use crate::manifest::Scope;
+use crate::{Project, Result, Settings, StageId};
 
 /// A command that has a button.
 #[derive(Clone, Copy, PartialEq, Deserialize)]
@@ -118,22 +119,28 @@ fn expand_home(path: PathBuf) -> PathBuf {
 }
 
 /// What there is to choose from.
-pub(super) fn offers(project: &Project) -> Value {
+pub(super) fn offers(project: &Project, choices: &Choices) -> Result<Value> {
     let manifest = &project.manifest;
+    // What an empty field stands for: the profile and the environment have a say.
+    let mut settings = Settings::default();
+    settings.profile = choices.profile.clone();
+    let defaults = manifest.variables_in(Scope {
+        stage: &StageId::Number(2),
+        settings: &settings,
+    })?;
     let variables = manifest.variables.iter().map(|(name, variable)| {
         json!({
             "name": name.get_ref(),
-            "default": variable.default,
+            "default": defaults.get(name.get_ref()),
             "help": variable.help,
             "choices": variable.choices,
         })
     });
-    json!({
-        "host": host_triple(),
+    Ok(json!({
         "targets": manifest.dist.as_ref().map_or(&[][..], |dist| &dist.targets),
         "profiles": manifest.profiles(),
         "variables": variables.collect::<Value>(),
         "has_tests": !manifest.test.is_empty(),
         "has_dist": manifest.dist.is_some(),
-    })
+    }))
 }

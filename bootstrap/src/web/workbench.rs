@@ -77,7 +77,7 @@ impl Workbench {
         };
         Ok(json!({
             "name": project.manifest.name.get_ref(),
-            "offers": offers(&project),
+            "offers": offers(&project, &choices)?,
             "commands": Map::from_iter(Task::ALL.map(command)),
             "choices": choices,
         }))

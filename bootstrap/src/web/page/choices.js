@@ -18,7 +18,7 @@ export function choiceFields({ offers, choices }) {
       "div.pair",
       {},
       (offers.profiles.length > 0 || choices.profile) &&
-        field("profile", "Profile", menu("profile", offers.profiles, choices.profile)),
+        field("profile", "Profile", menu("profile", offers.profiles, choices.profile, "default")),
       field("jobs", "Jobs", h("input", { id: "jobs", name: "jobs", ...jobs })),
     ),
     [...offers.variables, ...dropped].map((variable) => variableField(variable, choices.variables)),
@@ -48,8 +48,12 @@ export function readChoices(form, before) {
   const variables = [...data]
     .filter(([key]) => key.startsWith(VARIABLE_PREFIX))
     .map(([key, value]) => [key.slice(VARIABLE_PREFIX.length), String(value)])
-    // An empty field means the default, but a value that the file sets to nothing stays so.
-    .filter(([name, value]) => value !== "" || before.variables[name] === "");
+    .flatMap(([name, value]) => {
+      // A field cannot tell an empty value from none, nor hold a line break: left alone, it changes nothing.
+      const saved = savedValue(before.variables, name);
+      if (saved?.replace(/[\r\n]/g, "") === value) return [[name, saved]];
+      return value ? [[name, value]] : [];
+    });
   return {
     targets: data.getAll("target").map(String),
     profile: text("profile"),
@@ -61,13 +65,21 @@ export function readChoices(form, before) {
 }
 
 /**
+ * @param {Record<string, string>} values
+ * @param {string} name
+ */
+function savedValue(values, name) {
+  return Object.hasOwn(values, name) ? values[name] : null;
+}
+
+/**
  * @param {Variable} variable
  * @param {Record<string, string>} values
  */
 function variableField({ name, help, choices, default: fallback }, values) {
   const id = VARIABLE_PREFIX + name;
-  const value = Object.hasOwn(values, name) ? values[name] : null;
-  const control = choices.length > 0 ? menu(id, choices, value) : textBox(id, value, fallback);
+  const value = savedValue(values, name);
+  const control = choices.length > 0 ? menu(id, choices, value, `default (${fallback})`) : textBox(id, value, fallback);
   if (help) control.setAttribute("aria-describedby", `help-${id}`);
   return field(id, h("code", {}, name), [control, help && h("p.hint", { id: `help-${id}` }, prose(help))]);
 }
@@ -109,10 +121,11 @@ function textBox(id, value, placeholder) {
  * @param {string} id
  * @param {string[]} offered
  * @param {string | null} chosen
+ * @param {string} none
  */
-function menu(id, offered, chosen) {
+function menu(id, offered, chosen, none) {
   const values = [...new Set(["", ...offered, chosen ?? ""])];
-  const options = values.map((value) => h("option", { value, selected: value === chosen }, value || "default"));
+  const options = values.map((value) => h("option", { value, selected: value === chosen }, value || none));
   return h("select", { id, name: id }, options);
 }
 
@@ -123,5 +136,5 @@ function menu(id, offered, chosen) {
  * @param {string} label
  */
 function checkBox(name, value, checked, label) {
-  return h("label.check", {}, h("input", { type: "checkbox", name, value, checked }), label);
+  return h("label.check", {}, h("input", { id: `${name}-${value}`, type: "checkbox", name, value, checked }), label);
 }

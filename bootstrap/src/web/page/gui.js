@@ -53,6 +53,7 @@ function showProject(described) {
   project = described;
   showProblem();
   show(byId("name"), project.name);
+  show(form, choiceFields(project));
   show(byId("commands"), commandList(project));
   if (!latest) show(byId("run"), welcome(project));
 }
@@ -62,10 +63,8 @@ async function loadProject() {
   if (hasUnsavedChoices) return;
   /** @type {Project} */
   const described = await get("project");
-  if (JSON.stringify(described) !== JSON.stringify(project)) {
-    form.replaceChildren();
-    show(form, choiceFields(described));
-  }
+  // A field that has been used keeps its content through an update.
+  if (JSON.stringify(described) !== JSON.stringify(project)) form.replaceChildren();
   showProject(described);
 }
 
@@ -87,10 +86,13 @@ function examineMachine() {
 
 async function poll() {
   clearTimeout(pollTimer);
+  const started = performance.now();
   try {
     absorbNews(await get("run", { run: latest?.number ?? 0, known: latest?.eventCount ?? 0 }));
   } finally {
-    pollTimer = setTimeout(() => enqueue(poll), isRunning() ? BUSY_POLL_MS : IDLE_POLL_MS);
+    // Drawing a large run must not take a processor from the build.
+    const rest = Math.min(Math.max(BUSY_POLL_MS, 10 * (performance.now() - started)), IDLE_POLL_MS);
+    pollTimer = setTimeout(() => enqueue(poll), isRunning() ? rest : IDLE_POLL_MS);
   }
 }
 

@@ -19,7 +19,12 @@ export function pipelineCard(run) {
       asides.length > 0 && h("details", {}, h("summary.hint", {}, count(asides.length, "note")), asides.map(noteLine)),
     );
   });
-  return card("stages", "Stages", rounds);
+  // `repro` may take dozens of builds to narrow down a cause.
+  const between = rounds.length > 3 ? rounds.splice(1, rounds.length - 2) : [];
+  const folded =
+    between.length > 0 &&
+    h("details.rounds", {}, h("summary.hint", {}, `${between.length} builds in between`), between);
+  return card("stages", "Stages", rounds[0], folded, rounds.slice(1));
 }
 
 /** @param {string} note */

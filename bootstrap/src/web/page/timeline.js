@@ -9,6 +9,8 @@ import { duration, stageName } from "./format.js";
 /** As many as timeline.css has. */
 const COLOURS = 6;
 const MOST_TICKS = 6;
+/** A lane has room for about so many of the thinnest bars. */
+const SLOTS = 500;
 
 /** @param {Run} run */
 export function timelineCard(run) {
@@ -42,7 +44,7 @@ export function timelineCard(run) {
       "div.lanes",
       { role: "img", "aria-label": "The actions over time. The table of actions has the same facts." },
       h("div.lane", {}, stageBars),
-      workers.map((own) => h("div.lane", {}, own.map(actionBar))),
+      workers.map((own) => h("div.lane", {}, discernible(run, own).map(actionBar))),
       h("div.axis", {}, ticks(run.seconds)),
     ),
     h(
@@ -53,6 +55,17 @@ export function timelineCard(run) {
       ),
     ),
   );
+}
+
+/**
+ * Leaves out the actions that the next one would cover, so that a large run is quick to draw.
+ * @param {Run} run
+ * @param {Action[]} lane
+ */
+function discernible(run, lane) {
+  if (lane.length <= SLOTS) return lane;
+  const slots = lane.map((action) => Math.floor((SLOTS * action.start) / run.seconds));
+  return lane.filter(({ state }, index) => state !== "done" || slots[index] !== slots[index + 1]);
 }
 
 /**

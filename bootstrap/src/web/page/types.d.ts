@@ -110,7 +110,6 @@ type Choices = {
 type Project = {
   name: string;
   offers: {
-    host: string;
     targets: string[];
     profiles: string[];
     variables: Variable[];

@@ -32,6 +32,7 @@ export function verdictBanner(run) {
       {},
       h("h2", {}, title),
       h("p.summary", {}, prose(summary)),
+      run.task === "bootstrap" && tone === "good" && products(run).map((line) => h("p.hint", {}, prose(line))),
       advice && h("p", {}, h("strong", {}, "Next: "), prose(advice)),
       caveats.map((caveat) => h("p", {}, h("strong", {}, "Note: "), prose(caveat))),
     ),
@@ -62,6 +63,18 @@ export function standing(run) {
   if (code === 0) return { tone, ...achievement(run, result) };
   const summary = "stages 2 and 3 differ, so nothing was written";
   return { tone, title: "No fixpoint", summary, advice: "Bootstrap finds out why" };
+}
+
+/**
+ * Where the compilers of a bootstrap that holds are.
+ * @param {Run} run
+ */
+function products(run) {
+  return (run.ending?.document.stages ?? []).flatMap(({ stage, folder }) => {
+    const place = `\`${run.shorten(folder)}\``;
+    if (stage === "stage2") return [`The proven compiler is in ${place}.`];
+    return stage.startsWith("cross-") ? [`A cross-built one, with no proof of its own, is in ${place}.`] : [];
+  });
 }
 
 /** @param {Run} run */

@@ -63,6 +63,7 @@ export class RunView {
   /** @param {{ filter?: string, rows?: number }} change */
   #list(change) {
     Object.assign(this.#listing, change);
-    if (this.#run) this.draw(this.#run);
+    const part = byId("actions").parentElement;
+    if (this.#run && part) show(part, actionsCard(this.#run, this.#listing));
   }
 }

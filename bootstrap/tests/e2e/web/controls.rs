@@ -11,21 +11,24 @@ fn choices_reach_the_run_and_the_command_line() {
     let project = Project::toy_with(r#"echo "$word $level" > "$out/chosen""#);
     project.add_keys(r#"tools = ["$tool"]"#);
     project.add_tables(
-        "[variables]\nword = 'plain'\nlevel = '0'\ntool = 'sh'\n\
+        "[variables]\nword = 'plain'\nlevel = '0'\ntool = 'sh'\nlines = ''\n\
          [[override]]\nprofile = 'high'\nvariables = { level = '9' }",
     );
+    project.write("bootlace.local.toml", "variables.lines = '''a\nb'''");
     let gui = Gui::start(&project);
     let Some(page) = Browser::open(&gui.url) else {
         return;
     };
     page.sees("#doctor .good", "ready");
     page.type_into("#profile", "high");
+    page.sees("#variable-level[placeholder='9']", "");
     page.type_into("#jobs", "3");
     // The field still has the focus when the button is pressed.
     page.type_into("#variable-word", "it's $HOME");
     page.click("#start-bootstrap");
     page.sees("#verdict h2", "Fixpoint");
-    let command = r"bootlace bootstrap --profile=high --jobs=3 --set 'word=it'\''s $HOME'";
+    let command =
+        "bootlace bootstrap --profile=high --jobs=3 --set 'lines=a\nb' --set 'word=it'\\''s $HOME'";
     assert_eq!(page.texts("#verdict .command code"), [command]);
     assert_eq!(page.texts("#commands code")[0], command);
     assert_eq!(project.read(".bootlace/stage2/chosen"), "it's $HOME 9\n");

@@ -40,6 +40,7 @@ fn a_run_is_followed_to_its_fixpoint_across_a_reload() {
     page.press(ESCAPE);
 
     page.sees("#verdict.good h2", "Fixpoint");
+    page.sees("#verdict", "The proven compiler is in .bootlace/stage2.");
     let digest = Digest::of(project.read(".bootlace/stage2/toy")).to_string();
     let shown = page.texts("#hashes tbody tr:first-child .digest");
     assert_eq!(shown.concat().replace('\n', ""), digest.repeat(2));
@@ -172,6 +173,7 @@ fn the_page_needs_its_token_and_says_when_the_server_is_gone() {
         "body",
         "Refused: open the address that `bootlace gui` printed",
     );
+    assert!(page.errors()[0].to_string().contains("403"));
     page.visit(&gui.url);
     page.sees("#welcome", "Build toy");
     drop(gui);
