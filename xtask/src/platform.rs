@@ -2,6 +2,7 @@
 
 use std::env;
 use std::ffi::OsStr;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -106,6 +107,7 @@ pub fn available(program: &str) -> Result<bool> {
         env::var_os("CI").is_none(),
         "`{program}` is not installed; see ci/packages.txt"
     );
-    eprintln!("skipped: `{program}` is not installed");
+    // The test harness would swallow an `eprintln!`.
+    writeln!(io::stderr(), "skipped: `{program}` is not installed")?;
     Ok(false)
 }
