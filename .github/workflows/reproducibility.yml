@@ -11,7 +11,9 @@ jobs:
     container:
       image: rust:1.95.0-bookworm
       # `repro` turns off address randomisation, and changes the host name in a namespace.
-      options: --init --security-opt seccomp=unconfined --security-opt apparmor=unconfined
+      options: >-
+        --init --security-opt seccomp=unconfined --security-opt apparmor=unconfined
+        --tmpfs /dev/shm:rw,exec
     steps:
       - uses: actions/checkout@v4
       - uses: ./.github/actions/set-up

@@ -11,7 +11,9 @@ jobs:
     container:
       image: rust:1.95.0-bookworm
       # Some tests turn off address randomisation, or enter a namespace of their own.
-      options: --init --security-opt seccomp=unconfined --security-opt apparmor=unconfined
+      options: >-
+        --init --security-opt seccomp=unconfined --security-opt apparmor=unconfined
+        --tmpfs /dev/shm:rw,exec
     steps:
       - uses: actions/checkout@v4
       - uses: ./.github/actions/set-up

@@ -84,8 +84,13 @@ fn expand_response_files(arguments: impl Iterator<Item = OsString>) -> Result<Ve
             continue;
         };
         let path = Path::new(OsStr::from_bytes(name));
-        let mut text = fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
-        text.retain(|&byte| byte != b'\r');
+        let text = fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
+        // A file from a Windows editor has a byte order mark and carriage returns.
+        let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&text);
+        let text: Vec<u8> = text
+            .iter()
+            .map(|&byte| if byte == b'\r' { b'\n' } else { byte })
+            .collect();
         let words = shlex::bytes::split(&text)
             .with_context(|| format!("{} has an unclosed quote", path.display()))?;
         expanded.extend(words.into_iter().map(OsString::from_vec));

@@ -83,7 +83,7 @@ fn build(folder: &Path, target: Target, level: u8) -> Vec<u8> {
     );
     fs::write(
         folder.join("objects"),
-        format!("{at}/start.o\r\n\"the library.o\"\r\n"),
+        format!("\u{feff}{at}/start.o\r\n\"the library.o\"\r\n"),
     )
     .unwrap();
     let libraries = if target == Target::X86Windows {
