@@ -6,7 +6,7 @@ use std::sync::Arc;
 use crate::action::{Action, Area, Ingredients, Inputs, Match, Previous, Recipe};
 use crate::digest::Digest;
 use crate::error::{Error, Result};
-use crate::manifest::{Manifest, Step, Text, Variables, expand};
+use crate::manifest::{Manifest, Step, Text, Variables, expand, mentions};
 use crate::pattern::{Pattern, escape, split_exclusion};
 use crate::stage::{Stage, StagePlan};
 use crate::tools::FoundTool;
@@ -280,13 +280,4 @@ impl<'a> Planner<'a> {
         );
         self.manifest.blame(selector.text)(Error::usage(message).help(help))
     }
-}
-
-fn mentions(text: &str, variable: &str) -> bool {
-    let mut is_mentioned = false;
-    _ = expand(text, |name| {
-        is_mentioned |= name == variable;
-        Some(String::new())
-    });
-    is_mentioned
 }

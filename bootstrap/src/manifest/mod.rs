@@ -15,7 +15,7 @@ use toml::Spanned;
 use crate::document::Document;
 use crate::error::{Error, Result};
 pub use dist::{Dist, Probe};
-pub(crate) use variables::{Scope, Variables, expand};
+pub(crate) use variables::{Scope, Variables, expand, mentions};
 
 const DEFAULT_TIMEOUT_SECONDS: u64 = 3600;
 

@@ -167,6 +167,15 @@ pub(crate) fn expand(
     Ok(expanded + rest)
 }
 
+pub(crate) fn mentions(text: &str, variable: &str) -> bool {
+    let mut is_mentioned = false;
+    _ = expand(text, |name| {
+        is_mentioned |= name == variable;
+        Some(String::new())
+    });
+    is_mentioned
+}
+
 pub(super) fn is_name_letter(letter: char) -> bool {
     letter.is_ascii_alphanumeric() || letter == '_'
 }

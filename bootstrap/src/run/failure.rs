@@ -12,7 +12,9 @@ use super::shell::{BASH_FLAGS, bash, quote};
 use super::{Job, Spares};
 use crate::error::{Error, ErrorKind, Failure, IoContext, Result};
 use crate::files;
+use crate::manifest::mentions;
 
+pub(super) const FAILED_FOLDER: &str = "failed";
 /// Stands for the rerun's own folder in the values of its variables.
 const WORK_FOLDER: &str = "/\0";
 
@@ -23,21 +25,18 @@ impl Job<'_> {
             ErrorKind::Step,
             format!("{action} {}", self.describe(ending)),
         );
-        if let Ending::TimedOut = ending {
-            error = error.help(
-                "if it needs longer, raise `timeout` in the step or at the top of the manifest",
-            );
-        }
+        let tail = log.last_lines();
+        error.help = self.likely_fix(ending, &tail).map(str::to_owned);
         // Neither of these may hide the failure: a full disk can be the cause of all three.
         _ = log.write(b"");
         let rerun = self
-            .keep_for_rerun(&self.session.state_path("failed", &action))
+            .keep_for_rerun(&self.session.state_path(FAILED_FOLDER, &action))
             .ok();
         let command = self.action.command().to_owned();
         error.failure = Some(Box::new(Failure {
             action,
             command,
-            tail: log.last_lines(),
+            tail,
             log: log.path().to_owned(),
             rerun,
         }));
@@ -59,6 +58,27 @@ impl Job<'_> {
             }
             (Some(code), _) => format!("failed with exit code {code}"),
             (None, signal) => format!("was killed by {}", name(signal.unwrap_or_default())),
+        }
+    }
+
+    fn likely_fix(&self, ending: Ending, tail: &str) -> Option<&'static str> {
+        let action = self.action;
+        let lacks_compiler =
+            action.recipe.prev.is_some() && self.compiler_in(Path::new("")).is_none();
+        let lacks_input = action
+            .matched
+            .as_ref()
+            .is_some_and(|matched| action.input_at(matched.area, &matched.path).is_none());
+        if let Ending::TimedOut = ending {
+            Some("if it needs longer, raise `timeout` in the step or at the top of the manifest")
+        } else if lacks_compiler && mentions(action.command(), "compiler") {
+            Some(r#"the script uses $compiler: add "$compiler" to the step's `inputs`"#)
+        } else if lacks_input && mentions(action.command(), "input") {
+            Some(r#"the script uses $input: add "$input" to the step's `inputs`"#)
+        } else if tail.contains("No such file or directory") {
+            Some("an action sees only the files that `sources` and its step's `inputs` name")
+        } else {
+            None
         }
     }
 

@@ -17,6 +17,7 @@ use std::time::Instant;
 use crate::action::{Action, ActionResult, Area};
 use crate::error::{Error, ErrorKind, Result};
 use crate::event::Event;
+use crate::files;
 use crate::history::Reason;
 use crate::layout::changed_during_run;
 use crate::session::Session;
@@ -36,7 +37,7 @@ use watch::Watcher;
 /// What the actions of a session share. None of it is set up by a run with nothing to do.
 #[derive(Default)]
 pub(crate) struct Workshop {
-    sources_stored: OnceLock<Result<()>>,
+    prepared: OnceLock<Result<()>>,
     reaper: OnceLock<Result<Reaper>>,
     watcher: Watcher,
 }
@@ -50,11 +51,16 @@ impl Workshop {
 /// Gets ready to run actions in `surroundings`.
 pub(crate) fn prepare(session: &Session, surroundings: &Surroundings) -> Result<()> {
     surroundings.prepare_build_root()?;
-    session
-        .workshop
-        .sources_stored
-        .get_or_init(|| store_sources(session))
-        .clone()
+    let first_time = || {
+        files::remove(
+            &session
+                .project()
+                .state_folder()
+                .join(failure::FAILED_FOLDER),
+        )?;
+        store_sources(session)
+    };
+    session.workshop.prepared.get_or_init(first_time).clone()
 }
 
 /// From here on the user may edit: every stage is built from the sources that were hashed.

@@ -71,6 +71,21 @@ fn scripts_stop_at_unset_variables_and_broken_pipelines() {
 }
 
 #[test]
+fn a_script_that_uses_what_its_inputs_leave_out_is_told_so() {
+    for (inputs, missing) in [
+        (r#"["$input"]"#, "$compiler"),
+        (r#"["$compiler"]"#, "$input"),
+    ] {
+        let project = Project::units();
+        project.replace("bootstrap.toml", r#"["$input", "$compiler"]"#, inputs);
+        project
+            .bootstrap()
+            .exits(3)
+            .says(&format!("add \"{missing}\" to the step's `inputs`"));
+    }
+}
+
+#[test]
 fn a_crash_names_the_signal() {
     Project::toy_with("kill -SEGV $$")
         .bootstrap()
