@@ -68,6 +68,7 @@ impl Document {
     /// Puts serde's messages in the words of the file's reference.
     fn reword(&self, error: &toml::de::Error) -> Error {
         let message = error.message();
+        let place = self.place(error.span().map_or(0, |span| span.start));
         let quoted: Vec<&str> = message.split('`').skip(1).step_by(2).collect();
         let reworded = match quoted.as_slice() {
             [key, known @ ..]
@@ -82,9 +83,19 @@ impl Document {
             }
             _ if message.ends_with("expected a sequence") => Error::usage("this must be a list")
                 .help("write values as [\"a\", \"b\"], and steps with double brackets: [[stage]]"),
-            _ => Error::usage(message),
+            _ if ["expected u64", "expected u32", "expected i64", "usize"]
+                .iter()
+                .any(|end| message.ends_with(end)) =>
+            {
+                Error::usage("this must be a positive whole number")
+                    .help("write digits, without quotes or a unit")
+            }
+            _ => match place.text.chars().find_map(lookalike) {
+                Some(help) => Error::usage(message).help(help),
+                None => Error::usage(message),
+            },
         };
-        reworded.at(self.place(error.span().map_or(0, |span| span.start)))
+        reworded.at(place)
     }
 
     pub fn place(&self, offset: usize) -> Place {
@@ -100,5 +111,16 @@ impl Document {
                 .unwrap_or_default()
                 .to_owned(),
         }
+    }
+}
+
+/// Text pasted from a web page or a word processor has characters that look right and are not.
+fn lookalike(letter: char) -> Option<&'static str> {
+    match letter {
+        '\u{a0}' => Some("this line has a non-breaking space: replace it with a plain one"),
+        '“' | '”' | '‘' | '’' => {
+            Some("this line has curly quotes: replace them with straight ones")
+        }
+        _ => None,
     }
 }

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 
 use serde::Serialize;
 use serde_json::{Value, json};
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use signal_hook::consts::{SIGINT, SIGTERM};
 
 use super::progress::Progress;
 use super::{findings, render};
@@ -132,7 +132,8 @@ impl Listeners {
 
 pub(super) fn cancel_on_signals() -> Cancel {
     let cancel = Cancel::default();
-    for signal in [SIGINT, SIGTERM, SIGHUP] {
+    // Catching SIGHUP would defeat `nohup`.
+    for signal in [SIGINT, SIGTERM] {
         // A second Ctrl-C does not wait. Registering fails only for signals that cannot be caught.
         if signal == SIGINT {
             _ = signal_hook::flag::register_conditional_shutdown(signal, 130, cancel.0.clone());

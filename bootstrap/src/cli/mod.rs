@@ -22,7 +22,7 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-use crate::error::Result;
+use crate::{Cancel, Result};
 use context::{Context, Flags, Outcome, cancel_on_signals};
 use report::{Report, Reported};
 
@@ -114,7 +114,12 @@ pub fn main(arguments: impl IntoIterator<Item = impl Into<OsString> + Clone>) ->
         Report::new(file, name, render::command_line(&program, words))
     });
     let record = report.as_ref().map(|report| report.record.clone());
-    let context = Context::new(flags, &program, cancel_on_signals(), record);
+    let cancel = match command {
+        // It starts no process, so a signal may simply end it.
+        Command::Diff(_) => Cancel::default(),
+        _ => cancel_on_signals(),
+    };
+    let context = Context::new(flags, &program, cancel, record);
     let outcome = match report {
         Some(report) => report.write_after(|| command.run(&context)),
         None => command.run(&context),

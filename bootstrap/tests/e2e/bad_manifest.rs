@@ -84,6 +84,9 @@ fn a_missing_key_or_a_wrong_shape() {
         "double brackets",
     );
     refuses_edit("[\"src\"]", "\"src\"", "must be a list", "[\"a\", \"b\"]");
+    refuses_key("timeout = '10m'", "whole number", "without quotes");
+    refuses_key("timeout =\u{a0}10", "", "non-breaking space");
+    refuses_key("seed = “cc”", "", "curly quotes");
     refuses_key("timeout = 0", "time-out of 0", "seconds");
     refuses_edit(
         "version = 1",
