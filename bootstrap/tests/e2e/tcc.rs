@@ -65,6 +65,17 @@ fn tcc_reaches_a_fixpoint_and_no_later_stage_reads_the_seeds_files() {
     let Some(project) = has_tools(&["strace"]).then(tcc_example).flatten() else {
         return;
     };
+    // Configured for the folder of the installed tcc, a stage would find that one's files by default.
+    let folders = Run::of(Command::new("tcc").arg("-print-search-dirs")).stdout;
+    let installed = folders
+        .lines()
+        .find_map(|line| line.strip_prefix("install: "))
+        .unwrap();
+    project.replace(
+        "bootstrap.toml",
+        "--prefix=/usr",
+        &format!("--tccdir={installed}"),
+    );
     let traced = format!(
         "-ar\"\nstrace -f -z -e trace=open,openat -A -o {} make",
         project.outside("opened").display()
@@ -98,8 +109,8 @@ fn tcc_reaches_a_fixpoint_and_no_later_stage_reads_the_seeds_files() {
     );
     project.replace(
         "bootstrap.toml",
-        "./configure --prefix=/usr --extra",
-        "CC=$compiler ./configure --prefix=/usr --extra",
+        "name = \"make\"\nrun = '''",
+        "run = '''export CC=$compiler",
     );
     project
         .bootstrap()
