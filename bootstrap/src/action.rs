@@ -232,8 +232,8 @@ pub struct ActionResult {
     /// What it removed from `$out`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub removed: Vec<String>,
-    /// Whether it ran `$compiler`.
-    pub ran_compiler: bool,
+    /// Whether it executed `$compiler`, if the kernel could tell.
+    pub ran_compiler: Option<bool>,
     /// How long its command took.
     pub milliseconds: u64,
 }

@@ -33,6 +33,7 @@ mod error;
 mod event;
 mod evidence;
 mod files;
+mod guards;
 mod history;
 mod layout;
 mod lock;

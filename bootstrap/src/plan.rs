@@ -97,7 +97,7 @@ impl<'a> Planner<'a> {
             variables,
             tools: tools
                 .iter()
-                .map(|tool| (tool.name.clone(), tool.digest))
+                .map(|tool| (tool.name.clone(), tool.key))
                 .collect(),
             surroundings: self.plan.surroundings.digest(),
             inputs,

@@ -5,12 +5,13 @@
 
 use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::mem;
 use std::sync::Mutex;
 use std::time::Instant;
 
 use walkdir::WalkDir;
 
-use crate::action::ActionResult;
+use crate::action::{ActionResult, Recipe};
 use crate::digest::Digest;
 use crate::error::{Error, Result};
 use crate::session::Session;
@@ -22,37 +23,44 @@ const CHECK_EVERY: u32 = 20;
 
 pub(crate) struct Recorder<'a> {
     session: &'a Session,
-    /// Each tool with its stamps from before the first action.
-    tools: Vec<(&'a FoundTool, u64)>,
+    recipe: &'a Recipe,
+    /// The stamps of each tool from before the first action.
+    stamps: Vec<u64>,
     pending: Mutex<Pending>,
 }
 
+/// A result with its key; nothing for an action that is not to be cached.
+type Record = Option<(Digest, ActionResult)>;
+
 struct Pending {
-    results: Vec<(Digest, ActionResult)>,
+    /// One for each action that has ended since the last check.
+    records: Vec<Record>,
     next_check: Instant,
 }
 
 impl<'a> Recorder<'a> {
-    pub fn new(session: &'a Session, tools: &'a [FoundTool]) -> Result<Recorder<'a>> {
-        let tools: Vec<_> = tools.iter().map(|tool| (tool, stamps(tool))).collect();
-        for (tool, _) in &tools {
+    pub fn new(session: &'a Session, recipe: &'a Recipe) -> Result<Recorder<'a>> {
+        let stamps = recipe.tools.iter().map(stamps).collect();
+        for tool in &recipe.tools {
             if !tool.paths.is_empty() && session.digest_paths(&tool.paths)? != tool.digest {
                 return Err(changed(tool));
             }
         }
+        let pending = Mutex::new(Pending {
+            records: Vec::new(),
+            next_check: Instant::now(),
+        });
         Ok(Recorder {
             session,
-            tools,
-            pending: Mutex::new(Pending {
-                results: Vec::new(),
-                next_check: Instant::now(),
-            }),
+            recipe,
+            stamps,
+            pending,
         })
     }
 
-    pub fn add(&self, key: Digest, result: ActionResult) -> Result<()> {
+    pub fn add(&self, record: Record) -> Result<()> {
         let mut pending = self.pending.lock().unwrap();
-        pending.results.push((key, result));
+        pending.records.push(record);
         if Instant::now() < pending.next_check {
             Ok(())
         } else {
@@ -61,22 +69,28 @@ impl<'a> Recorder<'a> {
     }
 
     pub fn finish(self) -> Result<()> {
-        self.record(&mut self.pending.lock().unwrap())
+        let mut pending = self.pending.lock().unwrap();
+        if pending.records.is_empty() {
+            Ok(())
+        } else {
+            self.record(&mut pending)
+        }
     }
 
     fn record(&self, pending: &mut Pending) -> Result<()> {
         let started = Instant::now();
-        if let Some((tool, _)) = self
-            .tools
-            .iter()
-            .find(|(tool, before)| tool.has_moved() || stamps(tool) != *before)
-        {
-            return Err(changed(tool));
+        let records = mem::take(&mut pending.records);
+        for (tool, before) in self.recipe.tools.iter().zip(&self.stamps) {
+            if stamps(tool) != *before
+                || self.session.finds_another(tool, &self.recipe.variables)?
+            {
+                return Err(changed(tool));
+            }
         }
         pending.next_check = started + started.elapsed() * CHECK_EVERY;
-        pending
-            .results
-            .drain(..)
+        records
+            .into_iter()
+            .flatten()
             .try_for_each(|(key, result)| self.session.store.record(key, &result))
     }
 }

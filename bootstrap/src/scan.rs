@@ -13,7 +13,7 @@ use crate::tree::{Entry, Tree};
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Visit {
     Take,
-    /// Look inside it, if it is a folder, without wanting it for itself.
+    /// Look inside it, if it is a folder, without wanting it for itself. A link is left to the caller.
     Search,
     Skip,
 }
@@ -45,6 +45,7 @@ pub(crate) fn walk(
                 walker.skip_current_dir();
                 continue;
             }
+            Visit::Search if found.file_type().is_symlink() => name.as_ref(),
             Visit::Skip | Visit::Search => continue,
         };
         // A folder comes just before what it holds, and is an entry only if that is nothing.

@@ -132,7 +132,7 @@ impl Session {
     /// Runs one action again, without the cache. [`Session::write_tree`] gives the files of the result.
     pub fn rerun(&self, action: &Action, surroundings: &Surroundings) -> Result<ActionResult> {
         run::prepare(self, surroundings)?;
-        let recorder = Recorder::new(self, &action.recipe.tools)?;
+        let recorder = Recorder::new(self, &action.recipe)?;
         let job = Job {
             session: self,
             action,
@@ -141,6 +141,7 @@ impl Session {
             is_abandoned: &|| false,
         };
         let result = job.run(vec![Reason::NoCache], &mut Spares::default())?;
+        recorder.add(None)?;
         recorder.finish().map(|()| result)
     }
 

@@ -96,14 +96,41 @@ impl Finder<'_> {
         };
         let mut entries = Vec::new();
         if metadata.is_dir() || (path.is_dir() && !pattern.names(base)) {
-            entries = scan::walk(self.root, base, self.hasher, |path| {
-                self.visit(pattern, path)
-            })?;
+            entries = self.search(pattern, base)?;
         }
         if entries.is_empty() && !base.is_empty() && pattern.names(base) {
             entries.push((base.clone(), scan::entry(&path, &metadata, self.hasher)?));
         }
         Ok(entries)
+    }
+
+    /// The matches in the folder `path`, and behind the links in it that lead to folders elsewhere.
+    fn search(&self, pattern: &Pattern, path: &str) -> Result<Vec<(String, Entry)>> {
+        let mut entries = scan::walk(self.root, path, self.hasher, |path| {
+            self.visit(pattern, path)
+        })?;
+        let is_passed = |(path, entry): &mut (String, Entry)| {
+            matches!(entry, Entry::Link(_)) && !pattern.covers(path)
+        };
+        for (link, _) in entries.extract_if(.., is_passed).collect::<Vec<_>>() {
+            let Ok(target) = fs::canonicalize(self.root.join(&link)) else {
+                continue;
+            };
+            let is_searched_anyway = fs::canonicalize(self.root.join(&pattern.base))
+                .is_ok_and(|base| target.starts_with(base));
+            if target.is_dir() && !is_searched_anyway && !self.lies_in(&link, &target) {
+                entries.extend(self.search(pattern, &link)?);
+            }
+        }
+        Ok(entries)
+    }
+
+    /// Whether `folder` holds `link`, so that following a link to it would never end.
+    fn lies_in(&self, link: &str, folder: &Path) -> bool {
+        let mut above = parents(link)
+            .chain([""])
+            .filter_map(|parent| fs::canonicalize(self.root.join(parent)).ok());
+        above.any(|parent| parent.starts_with(folder))
     }
 
     fn visit(&self, pattern: &Pattern, path: &str) -> Visit {
@@ -143,10 +170,7 @@ impl Finder<'_> {
     fn follow(&self, link: String, sources: &mut Tree) -> Result<()> {
         let path = self.root.join(&link);
         let target = fs::canonicalize(&path).cannot("read", &path)?;
-        let holds = |folder: &str| {
-            fs::canonicalize(self.root.join(folder)).is_ok_and(|real| real.starts_with(&target))
-        };
-        if parents(&link).chain([""]).any(holds) {
+        if self.lies_in(&link, &target) {
             return Err(
                 Error::usage(format!("the link `{link}` leads to a folder that holds it"))
                     .help(format!("leave it out with \"!{link}\" in `sources`")),

@@ -8,7 +8,7 @@ use toml::Spanned;
 
 use crate::action::{Action, ActionResult};
 use crate::digest::Digest;
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{ErrorKind, Result};
 use crate::event::Event;
 use crate::manifest::{Manifest, Scope, Step, Tool, Variables};
 use crate::plan::Planner;
@@ -99,6 +99,16 @@ pub struct StagePlan<'a> {
     pub cache: Cache,
     /// Where its files end up. Whatever else is in there is removed.
     pub folder: PathBuf,
+}
+
+impl StagePlan<'_> {
+    pub(crate) fn effective_cache(&self) -> Cache {
+        if self.surroundings.hook.is_some() {
+            Cache::Off
+        } else {
+            self.cache
+        }
+    }
 }
 
 /// A finished stage.
@@ -295,16 +305,13 @@ impl Session {
         if plan.id != StageId::Test {
             self.check_compiler(&stage)?;
         }
-        if plan.prev.is_some()
-            && !steps.is_empty()
-            && !stage
-                .actions
-                .iter()
-                .any(|finished| finished.result.ran_compiler)
-        {
-            let error = Error::usage(format!("{} succeeded without running $compiler, so it proves nothing", plan.id))
-                .help("make the build run \"$compiler\" itself; a `configure` that ignores CC may take --cc=\"$compiler\"");
-            return Err(manifest.blame(&steps[0])(error));
+        if let (Some(_), Some(first_step)) = (plan.prev, steps.first()) {
+            self.check_compiler_ran(&stage, plan)
+                .map_err(|error| match error.kind {
+                    ErrorKind::Usage => manifest.blame(first_step)(error),
+                    _ => error,
+                })?;
+            self.check_compiler_is_new(&stage)?;
         }
         self.write_tree(&stage.files, &plan.folder)?;
         Ok(Stage {
@@ -324,44 +331,5 @@ impl Session {
             tools: Vec::new(),
             seconds: 0.0,
         })
-    }
-
-    fn check_compiler(&self, stage: &Stage) -> Result<()> {
-        let Stage {
-            id,
-            compiler,
-            files,
-            ..
-        } = stage;
-        let error = match stage.compiler_entry() {
-            Some(Entry::File { executable, .. }) if *executable || id.target().is_some() => {
-                return Ok(());
-            }
-            Some(Entry::File { .. }) => Error::usage(format!(
-                "the compiler that {id} left, $out/{compiler}, is not executable"
-            ))
-            .help("end the step that writes it with `chmod +x`"),
-            _ if files.resolve(compiler).is_none() => Error::usage(format!(
-                "the compiler that {id} left, $out/{compiler}, is a link that leaves $out"
-            ))
-            .help("copy the program, or write a script that runs it"),
-            _ => {
-                let left: Vec<&str> = files
-                    .iter()
-                    .take(8)
-                    .map(|(path, _)| path.as_str())
-                    .collect();
-                let left = if left.is_empty() {
-                    "nothing".to_owned()
-                } else {
-                    left.join(", ")
-                };
-                Error::usage(format!("{id} left no compiler at $out/{compiler}")).help(format!(
-                    "write it there, or correct `compiler`; in $out it left {left}"
-                ))
-            }
-        };
-        let manifest = &self.project().manifest;
-        Err(manifest.blame(&manifest.compiler)(error))
     }
 }

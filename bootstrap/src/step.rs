@@ -8,7 +8,7 @@ use std::thread;
 
 use crate::action::{Action, ActionId, ActionResult, Area};
 use crate::digest::{Digest, Fields};
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::event::Event;
 use crate::history::{History, Reason};
 use crate::recorder::Recorder;
@@ -76,11 +76,7 @@ impl StepRunner<'_> {
     }
 
     fn cache(&self) -> Cache {
-        if self.plan.surroundings.hook.is_some() {
-            Cache::Off
-        } else {
-            self.plan.cache
-        }
+        self.plan.effective_cache()
     }
 
     fn look_up(&self, action: Action, key: &Digest) -> Finished {
@@ -123,7 +119,7 @@ impl StepRunner<'_> {
     ) -> Result<Vec<(usize, ActionResult)>> {
         run::prepare(self.session, &self.plan.surroundings)?;
         missing.sort_by_cached_key(|index| Reverse(expected_length(&step[*index].action, history)));
-        let recorder = Recorder::new(self.session, &step[0].action.recipe.tools)?;
+        let recorder = Recorder::new(self.session, &step[0].action.recipe)?;
         let queue = Mutex::new(missing.iter().copied());
         let failure = OnceLock::new();
         let results = Mutex::new(Vec::new());
@@ -141,10 +137,10 @@ impl StepRunner<'_> {
                     worker,
                     is_abandoned: &is_abandoned,
                 };
-                let result = job.run(self.reasons(action, history), &mut spares)?;
-                if self.cache() != Cache::Off {
-                    recorder.add(keys[index], result.clone())?;
-                }
+                let result = job.run(self.reasons(action, history), &mut spares);
+                let result = result.inspect_err(|error| self.retract(keys[index], error))?;
+                recorder
+                    .add((self.cache() != Cache::Off).then(|| (keys[index], result.clone())))?;
                 results.lock().unwrap().push((index, result));
                 Ok(())
             });
@@ -161,6 +157,17 @@ impl StepRunner<'_> {
         let recorded = recorder.finish();
         failure.into_inner().map_or(recorded, Err)?;
         Ok(results.into_inner().unwrap())
+    }
+
+    /// An action that fails without the cache must not pass from it the next time.
+    fn retract(&self, key: Digest, error: &Error) {
+        if error.kind == ErrorKind::Step
+            && self.cache() == Cache::Refresh
+            && let Err(cause) = self.session.store.forget(key)
+        {
+            self.session
+                .note(format!("{}: run `bootlace clean`", cause.message));
+        }
     }
 
     fn reasons(&self, action: &Action, history: &History) -> Vec<Reason> {

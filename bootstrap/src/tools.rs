@@ -29,14 +29,10 @@ pub struct FoundTool {
     /// For one file, its SHA-256; otherwise a digest of the files or of the command's output.
     pub digest: Digest,
     #[serde(skip)]
-    is_on_path: bool,
-}
-
-impl FoundTool {
-    /// Whether `PATH` now leads to another program of its name.
-    pub(crate) fn has_moved(&self) -> bool {
-        self.is_on_path && find_program(&self.name).as_ref() != self.paths.first()
-    }
+    declared: Tool,
+    /// Its digest and its place: a launcher finds the rest of its tool by where it lies.
+    #[serde(skip)]
+    pub(crate) key: Digest,
 }
 
 /// The tools that a session has found, so that all its stages are keyed on one state of each.
@@ -103,12 +99,40 @@ impl Session {
             }
             _ => self.digest_paths(&paths)?,
         };
-        let is_on_path = matches!(tool, Tool::Named(name) if !name.contains('/'));
+        let mut key = Fields::new("tool");
+        key.digest(&digest);
+        for path in &paths {
+            key.text(&self.place_of(path).to_string_lossy());
+        }
         Ok(FoundTool {
             name: name.clone(),
             paths,
             digest,
-            is_on_path,
+            declared: tool.clone(),
+            key: key.finish(),
+        })
+    }
+
+    /// One spelling for where `path` lies, which within the project is the same in every checkout.
+    fn place_of(&self, path: &Path) -> PathBuf {
+        let folder = path
+            .parent()
+            .and_then(|folder| fs::canonicalize(folder).ok());
+        let place = folder
+            .zip(path.file_name())
+            .map_or_else(|| path.to_owned(), |(folder, name)| folder.join(name));
+        place
+            .strip_prefix(&self.project().root)
+            .unwrap_or(&place)
+            .to_owned()
+    }
+
+    /// Whether looking for `tool` now leads to other files, or gives another output.
+    pub(crate) fn finds_another(&self, tool: &FoundTool, variables: &Variables) -> Result<bool> {
+        Ok(match &tool.declared {
+            Tool::Named(name) => self.locate(name).ok().as_ref() != tool.paths.first(),
+            Tool::LocatedBy(script) => self.locate_by(script, variables)? != tool.paths,
+            Tool::Command(_) => self.look_for(&tool.declared, variables)?.digest != tool.digest,
         })
     }
 

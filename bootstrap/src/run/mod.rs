@@ -4,6 +4,7 @@ mod failure;
 mod folder;
 mod log;
 mod outputs;
+mod probe;
 mod process;
 mod reaper;
 mod shell;
@@ -32,7 +33,7 @@ use shell::mark;
 pub(crate) use spares::Spares;
 
 pub(crate) use shell::{quote, tool_command};
-use watch::Watcher;
+use watch::{Watch, Watcher};
 
 /// What the actions of a session share. None of it is set up by a run with nothing to do.
 #[derive(Default)]
@@ -129,9 +130,7 @@ impl Job<'_> {
         self.lay_out(folder.path(), spares)?;
         let watcher = &self.session.workshop.watcher;
         let compiler = self.compiler_in(folder.path());
-        let watch = compiler
-            .map(|program| watcher.watch(&program, folder.path()))
-            .transpose()?;
+        let watch = compiler.map(|program| watcher.watch(&program));
 
         let started = Instant::now();
         match self.supervise(&folder, log)? {
@@ -140,7 +139,7 @@ impl Job<'_> {
             failed => return Err(self.failure(failed, log)),
         }
         let milliseconds = started.elapsed().as_millis() as u64;
-        let ran_compiler = watch.is_some_and(|watch| watch.has_run());
+        let ran_compiler = watch.map_or(Some(false), |watch| watch.map(Watch::has_run));
 
         folder.check_room()?;
         let (written, removed) = self.collect_outputs(folder.path())?;

@@ -3,7 +3,7 @@
 //! One file makes a run with nothing to do cost one read. Each record is a line: a checksum, the
 //! action's key, and the result as JSON. A record is written in one call and *starts* with its line
 //! break, so that one torn by a kill or a full disk cannot harm the next. A record whose checksum
-//! fails is ignored, and of two with one key the later counts.
+//! fails is ignored, and of two with one key the later counts. A result of `null` takes one back.
 
 use std::collections::HashMap;
 use std::fs::{self, File};
@@ -56,10 +56,10 @@ impl Journal {
         serde_json::from_str(line.get(CHECKSUM_DIGITS + KEY_DIGITS + 2..)?).ok()
     }
 
-    pub fn append(&self, key: Digest, result: &ActionResult) -> Result<()> {
+    pub fn append(&self, key: Digest, result: Option<&ActionResult>) -> Result<()> {
         let body = format!(
             "{key} {}",
-            serde_json::to_string(result).cannot("write", &self.path)?
+            serde_json::to_string(&result).cannot("write", &self.path)?
         );
         let record = format!("\n{:08x} {body}", crc32fast::hash(body.as_bytes()));
         let file = File::options().append(true).create(true).open(&self.path);

@@ -81,7 +81,14 @@ impl Store {
     pub fn record(&self, key: Digest, result: &ActionResult) -> Result<()> {
         self.has_grown.store(true, Ordering::Relaxed);
         self.in_use.lock().unwrap().push(key);
-        self.journal.append(key, result)
+        self.journal.append(key, Some(result))
+    }
+
+    pub fn forget(&self, key: Digest) -> Result<()> {
+        match self.journal.get(&key) {
+            Some(_) => self.journal.append(key, None),
+            None => Ok(()),
+        }
     }
 
     fn path(&self, digest: &Digest) -> PathBuf {

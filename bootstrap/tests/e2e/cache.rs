@@ -284,3 +284,35 @@ fn explain_names_what_changed() {
         json!([{ "reason": "surroundings" }])
     );
 }
+
+#[test]
+fn the_same_launcher_in_another_place_is_another_tool() {
+    let project = Project::toy_with("greet > $out/greeting");
+    project.add_keys("tools = ['greet']");
+    for sdk in ["first", "second"] {
+        project.write_program(format!("{sdk}/greet"), "#!/bin/sh\ncat \"${0%/*}/words\"\n");
+        project.write(format!("{sdk}/words"), sdk);
+        let path = format!("{sdk}:{}", std::env::var("PATH").unwrap());
+        Run::of(project.command(&["bootstrap"]).env("PATH", path)).exits(0);
+        assert_eq!(project.read(".bootlace/stage2/greeting"), sdk);
+    }
+}
+
+#[test]
+fn a_tool_command_that_changes_its_answer_during_a_run_is_seen() {
+    let project = Project::toy_with("echo 2 > VERSION");
+    project.add_keys("tools = [{ command = 'cat VERSION' }]");
+    project.replace(
+        "bootstrap.toml",
+        "VERSION",
+        &project.outside("version").to_string_lossy(),
+    );
+    for _ in 0..2 {
+        project.write("../version", "1");
+        project
+            .bootstrap()
+            .exits(2)
+            .says("stage 1: build runs")
+            .says("changed during the run");
+    }
+}

@@ -119,3 +119,24 @@ fn what_cannot_be_stored_is_named() {
         .exits(2)
         .says("is not UTF-8");
 }
+
+#[test]
+fn a_glob_looks_behind_a_link_to_a_folder_elsewhere() {
+    let project = Project::toy_with("echo $(find src -name '*.sh' | sort) > $out/found");
+    project.replace("bootstrap.toml", r#"["src"]"#, r#"["src/**/*.sh"]"#);
+    project.write("../vendor/deep/far.sh", "");
+    project.write("src/real/near.sh", "");
+    for (link, target) in [
+        ("src/vendor", "../../vendor"),
+        ("src/alias", "real"),
+        ("src/up", ".."),
+        ("../vendor/deep/back", ".."),
+    ] {
+        symlink(target, project.path(link)).unwrap();
+    }
+    project.bootstrap().exits(0);
+    assert_eq!(
+        project.read(".bootlace/stage2/found"),
+        "src/real/near.sh src/toy.sh src/vendor/deep/far.sh\n"
+    );
+}

@@ -2,7 +2,7 @@
 
 use bootlace::Digest;
 
-use crate::project::{Project, TOY_BUILD, TOY_COMPILER};
+use crate::project::{Project, Run, TOY_BUILD, TOY_COMPILER, has_tools};
 
 /// A command that succeeds in stage 3 alone: only there has the previous stage counted to two.
 const IN_STAGE_3: &str = r#"{ cat "$prev/count" || true; echo; } | sed -n 1,3p > "$out/count"
@@ -211,4 +211,90 @@ run = '[ "$("$compiler" src/sample)" = kept ]'"#,
         .run(&["bootstrap", "--test"])
         .exits(3)
         .says("test: step-1 failed");
+}
+
+#[test]
+fn an_old_build_in_the_source_tree_is_not_taken_for_a_stage() {
+    let project = Project::toy();
+    let make = r#""$compiler" /dev/null || true; [ -e src/toy ] || "$compiler" src/toy.sh > src/toy; install src/toy $out"#;
+    project.replace("bootstrap.toml", TOY_BUILD, make);
+    project.write_program("src/toy", TOY_COMPILER);
+    project
+        .bootstrap()
+        .exits(2)
+        .says("is the source file `src/toy`");
+    project.replace("bootstrap.toml", r#"["src"]"#, r#"["src", "!src/toy"]"#);
+    project.bootstrap().exits(0);
+}
+
+#[test]
+fn a_script_may_compile_to_itself() {
+    let project = Project::toy();
+    project.write_program("src/toy.sh", "#!/bin/sh\ncat \"$1\"\n");
+    project.bootstrap().exits(0);
+}
+
+#[test]
+fn a_test_that_fails_without_the_cache_no_longer_passes_from_it() {
+    let project = Project::toy();
+    let switch = project.outside("switch");
+    project.add_tables(&format!(
+        "[[test]]\nrun = '$compiler src/toy.sh; [ ! -e {} ]'",
+        switch.display()
+    ));
+    project.run(&["bootstrap", "--test"]).exits(0);
+    project.write(&switch, "");
+    project.run(&["bootstrap", "--test", "--no-cache"]).exits(3);
+    project.run(&["bootstrap", "--test"]).exits(3);
+}
+
+#[test]
+fn the_verdicts_are_the_same_where_the_kernel_reports_no_executions() {
+    if !has_tools(&["strace"]) {
+        return;
+    }
+    let as_in_a_container = |project: &Project| {
+        let mut strace = std::process::Command::new("strace");
+        strace.args([
+            "-fo",
+            "../calls",
+            "-e",
+            "trace=fanotify_init",
+            "-e",
+            "inject=fanotify_init:error=EPERM",
+        ]);
+        strace.args([
+            env!("CARGO_BIN_EXE_bootlace"),
+            "bootstrap",
+            "--json",
+            "--explain",
+        ]);
+        Run::of(
+            strace
+                .current_dir(project.root())
+                .env("TMPDIR", project.outside("tmp")),
+        )
+    };
+    let honest = Project::toy();
+    as_in_a_container(&honest).exits(0);
+    assert!(honest.read("../calls").contains("INJECTED"));
+    as_in_a_container(&honest).does_nothing();
+    assert!(
+        !honest.read("../calls").contains("SIGCHLD"),
+        "the second run probed again"
+    );
+
+    let copying = Project::toy();
+    copying.replace("bootstrap.toml", TOY_BUILD, r#"cp "$compiler" "$out/toy""#);
+    as_in_a_container(&copying)
+        .exits(2)
+        .says("without running $compiler");
+
+    let hashing = Project::toy();
+    hashing.replace(
+        "bootstrap.toml",
+        TOY_BUILD,
+        &format!("id=$(cksum < $compiler); {TOY_BUILD}; echo \"# $id\" >> $out/toy"),
+    );
+    as_in_a_container(&hashing).exits(1);
 }
