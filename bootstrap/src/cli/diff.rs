@@ -1,10 +1,13 @@
 //! `bootlace diff A B`
 
 use std::path::PathBuf;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::thread;
+use std::time::Duration;
 
 use serde::Serialize;
 
-use super::context::Outcome;
+use super::context::{Context, Outcome};
 use crate::Result;
 use crate::diff::{self, Diff, Nature};
 use crate::evidence::unreadable;
@@ -30,9 +33,22 @@ struct Report {
     diff: Diff,
 }
 
-pub(super) fn run(arguments: Arguments) -> Result<Outcome> {
-    let diff = diff::compare(&arguments.left, &arguments.right).map_err(unreadable)?;
-    let text = if arguments.full {
+pub(super) fn run(context: &Context, arguments: Arguments) -> Result<Outcome> {
+    let Arguments { left, right, full } = arguments;
+    // On a thread of its own, so that Ctrl-C need not wait for large files.
+    let (sender, receiver) = mpsc::channel();
+    thread::spawn(move || sender.send(diff::compare(&left, &right)));
+    let diff = loop {
+        match receiver.recv_timeout(Duration::from_millis(50)) {
+            Err(RecvTimeoutError::Timeout) => context.cancel.check()?,
+            result => {
+                break result
+                    .expect("the differ does not panic")
+                    .map_err(unreadable)?;
+            }
+        }
+    };
+    let text = if full {
         format!("{diff:#}")
     } else {
         diff.to_string()

@@ -69,7 +69,7 @@ impl Command {
             Command::Bootstrap(arguments) => bootstrap::run(context, arguments.own),
             Command::Repro(arguments) => repro::run(context, arguments.own),
             Command::Verify(arguments) => verify::run(context, arguments.own),
-            Command::Diff(arguments) => diff::run(arguments),
+            Command::Diff(arguments) => diff::run(context, arguments),
             Command::Dist(arguments) => dist::run(context, arguments),
             Command::Install(arguments) => install::run(context, arguments),
             Command::Doctor => doctor::run(context),

@@ -79,10 +79,8 @@ pub fn compare<O: Outline>(left: &O, right: &O, diff: &mut FileDiff) -> io::Resu
 
     // What has no known cause matters most, and code more than data.
     differing.sort_by_key(|(pair, only)| {
-        (
-            !only.is_empty(),
-            sides.part(*pair).kind != ItemKind::Function,
-        )
+        let is_function = sides.part(*pair).kind == ItemKind::Function;
+        (!only.is_empty(), !is_function, only == &[Nature::DebugInfo])
     });
     diff.more_items = differing.len().saturating_sub(MOST_ITEMS);
     for (pair, only) in differing.into_iter().take(MOST_ITEMS) {

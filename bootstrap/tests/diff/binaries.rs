@@ -114,6 +114,11 @@ fn debug_info_build_ids_paths_and_times_are_recognised() {
         [Nature::Timestamp]
     );
     assert_eq!(only("-DTEXT=0", "-DTEXT=0 -Wl,-z,execstack"), []);
+    let mapped = |folder: &str| format!("-c -g -DTEXT=0 -ffile-prefix-map=$PWD={folder}");
+    assert_eq!(
+        only(&mapped("/home/a"), &mapped("/srv/build/b")),
+        [Nature::DebugInfo, Nature::EmbeddedPath]
+    );
     assert_eq!(only(&text("version one"), &text("version two")), []);
 }
 

@@ -3,6 +3,7 @@
 mod archives;
 mod binaries;
 mod listings;
+mod memory;
 mod plain;
 
 use std::fs;

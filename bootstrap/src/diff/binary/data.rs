@@ -19,21 +19,20 @@ pub fn lines(image: &Image, start: u64, bytes: &[u8], pooled: bool) -> Vec<Strin
     };
     let mut lines = Vec::new();
     let mut loose = Vec::new();
+    let mut only_zeros = true;
     let mut offset = 0;
     while offset < bytes.len() {
         let address = start + offset as u64;
-        match reader.value_at(
-            address,
-            &bytes[offset..],
-            loose.iter().all(|&byte| byte == 0),
-        ) {
+        match reader.value_at(address, &bytes[offset..], only_zeros) {
             Some((line, len)) => {
                 flush(&mut loose, pooled, &mut lines);
                 lines.push(line);
+                only_zeros = true;
                 offset += len;
             }
             None => {
                 loose.push(bytes[offset]);
+                only_zeros &= bytes[offset] == 0;
                 offset += 1;
             }
         }

@@ -122,6 +122,8 @@ impl Binary {
             let role = section_role(section);
             let source = match role {
                 Role::Pool => Source::Rest(index, image.uncovered(index)),
+                // These hold the paths, which are what most often differs in debug info.
+                _ if section.name.ends_with("_str") => Source::Rest(index, image.uncovered(index)),
                 _ => Source::Opaque(section.bytes.clone()),
             };
             let role = if role == Role::Pool && section.is_code {

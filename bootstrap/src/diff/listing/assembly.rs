@@ -117,8 +117,8 @@ impl Dialect for Assembly {
         }
     }
 
-    fn remembered(&self) -> usize {
-        self.constants.len()
+    fn inlined(&self) -> &HashMap<String, String> {
+        &self.constants
     }
 
     fn normalise(&self, line: &str, labels: &mut HashMap<String, usize>) -> Option<String> {

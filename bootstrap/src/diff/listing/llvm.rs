@@ -96,8 +96,8 @@ impl Dialect for LlvmIr {
         }
     }
 
-    fn remembered(&self) -> usize {
-        self.inlined.len()
+    fn inlined(&self) -> &HashMap<String, String> {
+        &self.inlined
     }
 
     fn normalise(&self, line: &str, _: &mut HashMap<String, usize>) -> Option<String> {
@@ -106,10 +106,21 @@ impl Dialect for LlvmIr {
             None => line.to_owned(),
         };
         let is_comment = code.trim_start().starts_with(';') && !code.starts_with("; ModuleID");
-        (!code.trim().is_empty() && !is_comment).then(|| self.expand(&code, 0))
+        if code.trim().is_empty() || is_comment {
+            return None;
+        }
+        let has_references = ['@', '#', '!'].iter().any(|&sigil| code.contains(sigil));
+        Some(if has_references {
+            self.expand(&code, 0)
+        } else {
+            code
+        })
     }
 
     fn debug_info(line: &str) -> Option<&str> {
+        if !line.contains('!') {
+            return None;
+        }
         if line.trim_start().starts_with("#dbg_") || line.contains("call void @llvm.dbg.") {
             return Some(line);
         }

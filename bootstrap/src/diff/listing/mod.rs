@@ -12,7 +12,7 @@ pub use llvm::LlvmIr;
 
 use super::blob::Blob;
 use super::outline::{Content, MOST_PARTS, Outline, Part, Role};
-use super::{Format, ItemKind, Nature};
+use super::{Format, ItemKind, Nature, masks};
 
 /// A numbered constant up to this long is shown in place of its number, which shifts with any edit.
 const LONGEST_INLINED: usize = 400;
@@ -45,8 +45,8 @@ pub trait Dialect: Default {
     /// Called on every line, in order.
     fn owner(&mut self, line: &str) -> Owner;
 
-    /// How many constants and such it is keeping for `normalise`.
-    fn remembered(&self) -> usize;
+    /// What `normalise` shows in place of each numbered name.
+    fn inlined(&self) -> &HashMap<String, String>;
 
     /// The line without debug info and file-wide numbering, or nothing if that is all it has.
     /// `labels` lasts for one part.
@@ -66,6 +66,9 @@ pub struct Listing<D> {
     dialect: D,
     parts: Vec<Part>,
     spans: Vec<Vec<Range<u64>>>,
+    /// Where two files agree on this, equal text means equal parts.
+    inlined_digest: u64,
+    mentions_debug_info: bool,
 }
 
 impl<D: Dialect> Listing<D> {
@@ -75,6 +78,8 @@ impl<D: Dialect> Listing<D> {
             dialect: D::default(),
             parts: Vec::new(),
             spans: Vec::new(),
+            inlined_digest: 0,
+            mentions_debug_info: false,
         };
         listing.add(
             ItemKind::Other,
@@ -86,6 +91,7 @@ impl<D: Dialect> Listing<D> {
         let mut unowned_from = 0;
         let mut span_count = 0;
         for (place, line) in blob.located_lines() {
+            listing.mentions_debug_info |= D::debug_info(&line).is_some();
             owner = match listing.dialect.owner(&line) {
                 Owner::Part(kind, name) => {
                     let index = indices.entry((kind, name));
@@ -101,10 +107,13 @@ impl<D: Dialect> Listing<D> {
                 span_count += usize::from(listing.extend(owner, unowned_from..place.end));
             }
             unowned_from = place.end;
-            if span_count.max(listing.dialect.remembered()) > MOST_PARTS {
+            if span_count.max(listing.dialect.inlined().len()) > MOST_PARTS {
                 return Err(io::Error::other("too many definitions"));
             }
         }
+        let inlined = listing.dialect.inlined().iter();
+        listing.inlined_digest =
+            masks::unordered_digest(inlined.map(|(name, value)| format!("{name} {value}")));
         for part in &mut listing.parts {
             part.kind = listing.dialect.final_kind(part);
         }
@@ -146,6 +155,20 @@ impl<D: Dialect> Outline for Listing<D> {
         let mut labels = HashMap::new();
         let normalise = move |line: String| self.dialect.normalise(&line, &mut labels);
         Ok(Content::Lines(Box::new(lines.filter_map(normalise))))
+    }
+
+    fn plainly_same(&self, part: usize, other: &Self, other_part: usize) -> io::Result<bool> {
+        if part == DEBUG_PART {
+            let is_bare =
+                |side: &Self| side.spans[DEBUG_PART].is_empty() && !side.mentions_debug_info;
+            return Ok(is_bare(self) && is_bare(other));
+        }
+        match (&self.spans[part][..], &other.spans[other_part][..]) {
+            ([ours], [theirs]) if self.inlined_digest == other.inlined_digest => {
+                self.blob.range(ours).same_as(&other.blob.range(theirs))
+            }
+            _ => Ok(false),
+        }
     }
 }
 
