@@ -7,6 +7,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use toml::Spanned;
 
+use crate::digest::Digest;
 use crate::error::{Error, IoContext, Place, Result};
 
 /// The one version of the manifest and settings formats.
@@ -40,6 +41,10 @@ impl Document {
             path: path.to_owned(),
             text,
         }
+    }
+
+    pub fn digest(&self) -> Digest {
+        Digest::of(&self.text)
     }
 
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T> {

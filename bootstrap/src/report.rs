@@ -16,6 +16,8 @@ use crate::tree::Entry;
 pub struct Materials {
     /// The project's name.
     pub name: String,
+    /// The SHA-256 of the manifest, with any BOM and carriage returns left out.
+    pub manifest: Digest,
     /// One digest for all the sources.
     pub sources: Digest,
     /// The tools that its stages used.
@@ -81,6 +83,7 @@ impl Session {
         tools.dedup();
         Materials {
             name: self.project().manifest.name.get_ref().clone(),
+            manifest: self.project().manifest.digest(),
             sources: self.sources().digest(),
             tools,
             build_root: self.surroundings().build_root.clone(),

@@ -52,7 +52,10 @@ fn digests(verification: &Verification) -> String {
         built,
         ..
     } = verification;
-    let mut text = format!("trusted:\n  {}  the sources\n", materials.sources);
+    let mut text = format!(
+        "trusted:\n  {}  the manifest\n  {}  the sources\n",
+        materials.manifest, materials.sources
+    );
     text.extend(
         stages
             .first()

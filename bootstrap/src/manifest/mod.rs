@@ -138,6 +138,10 @@ pub struct Override {
 }
 
 impl Manifest {
+    pub(crate) fn digest(&self) -> crate::Digest {
+        self.document.digest()
+    }
+
     /// Reads and checks the manifest at `path`.
     pub fn read(path: &Path) -> Result<Manifest> {
         let document = Document::read(path)?;

@@ -11,7 +11,6 @@ use crate::action::ActionId;
 use crate::conditions::Condition;
 use crate::error::{ErrorKind, Result};
 use crate::evidence::Evidence;
-use crate::files;
 use crate::proof::Proof;
 use crate::report::StageReport;
 use crate::session::Session;
@@ -85,7 +84,6 @@ impl Session {
     /// and builds no stage past `last_stage`.
     pub fn judge(&self, proof: &Proof, last_stage: u32) -> Result<Judgement> {
         self.discard_evidence(COMMAND)?;
-        self.discard_later_stages()?;
         if proof.proven().is_some() {
             return Ok(Judgement::new(
                 Verdict::Fixpoint,
@@ -115,13 +113,6 @@ impl Session {
         judgement.last_stage = stages.len() as u32 - 1;
         judgement.later_stages = stages[4..].iter().map(Stage::report).collect();
         Ok(judgement)
-    }
-
-    fn discard_later_stages(&self) -> Result<()> {
-        let folders = (4..).map(|number| self.plan(StageId::Number(number), None).folder);
-        folders
-            .take_while(|folder| folder.exists())
-            .try_for_each(|folder| files::remove(&folder))
     }
 
     /// Adds stages until one equals an earlier one.

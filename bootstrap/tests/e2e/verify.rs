@@ -56,6 +56,7 @@ fn an_honest_compiler_is_verified_with_the_digests_of_what_was_trusted() {
     let run = project.run(&["verify", "downloaded"]).exits(0);
     run.says("verified: ")
         .says(&seed.to_string())
+        .says(&Digest::of(project.read("bootstrap.toml")).to_string())
         .says(&Digest::of(compiler).to_string());
 
     let run = project
