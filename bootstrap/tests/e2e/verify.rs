@@ -3,6 +3,7 @@
 use bootlace::Digest;
 
 use crate::project::{Project, TOY_COMPILER};
+use crate::tcc::tcc_example;
 
 /// It adds its last line, which is this same trick, to whatever it compiles.
 const MARKED_SEED: &str =
@@ -202,4 +203,26 @@ fn a_start_that_cannot_work_is_refused() {
         .run(&["verify", "nowhere"])
         .exits(2)
         .says("cannot read nowhere");
+}
+
+#[test]
+#[ignore = "downloads Debian's source of tcc"]
+fn tcc_seeded_from_gcc_and_from_debians_tcc_verify_each_other() {
+    let Some(project) = tcc_example() else { return };
+    for (seed, other) in [("gcc", "tcc"), ("tcc", "gcc")] {
+        let built = project
+            .run(&["bootstrap", "--json", "--stage0", seed])
+            .exits(0)
+            .json();
+        let arguments = ["verify", "--json", ".bootlace/stage2", "--stage0", other];
+        let verified = project.run(&arguments).exits(0).json();
+        assert_ne!(
+            verified["stages"][0]["compiler"],
+            built["stages"][0]["compiler"]
+        );
+        assert_eq!(
+            verified["stages"][2]["compiler"],
+            built["stages"][2]["compiler"]
+        );
+    }
 }
