@@ -30,6 +30,11 @@ pub enum Entry {
 }
 
 impl Entry {
+    /// Whether it is a regular file that its owner may run.
+    pub fn is_executable(&self) -> bool {
+        matches!(self, Entry::File { executable, .. } if *executable)
+    }
+
     /// The digest of a regular file.
     pub fn digest(&self) -> Option<Digest> {
         match self {

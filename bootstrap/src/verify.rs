@@ -244,15 +244,7 @@ impl Given {
 }
 
 pub(crate) fn programs(files: &Tree) -> Vec<Digest> {
-    let executable = files.iter().filter(|(_, entry)| {
-        matches!(
-            entry,
-            Entry::File {
-                executable: true,
-                ..
-            }
-        )
-    });
+    let executable = files.iter().filter(|(_, entry)| entry.is_executable());
     executable.filter_map(|(_, entry)| entry.digest()).collect()
 }
 

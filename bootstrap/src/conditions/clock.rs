@@ -3,10 +3,13 @@
 use std::collections::BTreeMap;
 use std::io::{BufRead, BufReader};
 use std::os::unix::process::CommandExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, SystemTime};
 use std::{env, thread};
+
+use crate::diff;
+use crate::stage::Stage;
 
 /// 400 days, 5 hours, 7 minutes and 11 seconds, so that every field of a date changes.
 pub const SHIFT: u64 = 34_578_431;
@@ -109,4 +112,25 @@ pub fn wait_for_next_second() {
     // `time()` reads a coarser clock, which lags by up to a scheduler tick.
     let lag = Duration::from_millis(20);
     thread::sleep(Duration::from_secs(1) + lag - Duration::from_nanos(now().subsec_nanos().into()));
+}
+
+/// A program of these stages, or a tool of theirs, whose clock libfaketime cannot reach.
+pub fn static_program(stages: &[Stage]) -> Option<String> {
+    let is_static = |path: &Path| diff::is_static_program(path).unwrap_or(false);
+    stages.iter().rev().find_map(|stage| {
+        let programs = stage
+            .files
+            .iter()
+            .filter(|(_, entry)| entry.is_executable());
+        let built = programs
+            .map(|(path, _)| path)
+            .find(|path| is_static(&stage.folder.join(path)));
+        let tool = || {
+            stage
+                .tools
+                .iter()
+                .find(|tool| tool.paths.iter().any(|path| is_static(path)))
+        };
+        built.or_else(|| tool().map(|tool| &tool.name)).cloned()
+    })
 }

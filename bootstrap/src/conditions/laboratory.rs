@@ -1,28 +1,23 @@
 //! Turns a choice of conditions into [`Surroundings`], and checks that each really changes here.
 
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::sync::OnceLock;
 
-use rustix::process::{getegid, geteuid};
-
 use super::clock::{self, Clock};
+use super::file_order::{in_memory, lists_by_creation};
+use super::wrappers::{OTHER_HOSTNAME, OTHER_USER, first_processor, namespaces};
 use super::{Condition, locale};
 use crate::digest::Digest;
 use crate::error::Result;
+use crate::files;
 use crate::session::Session;
-use crate::stage::Stage;
 use crate::surroundings::Surroundings;
 use crate::tools::search_path;
-use crate::tree::Entry;
-use crate::{diff, files};
 
 /// Behind UTC by an odd amount, so that the fixed epoch falls in another year.
 const OTHER_TIME_ZONE: &str = "XXX+11:37";
 const OTHER_UMASK: u32 = 0o077;
-const OTHER_HOSTNAME: &str = "another-host";
-const OTHER_USER: (&str, u32) = ("another-user", 61234);
 
 /// No build reads this by name: if it matters, so does any change to the environment.
 const PLACEBO: (&str, &str) = (
@@ -40,10 +35,6 @@ const UNRELATED_VARIABLES: [(&str, &str); 7] = [
     ("EDITOR", "ed"),
     ("TERM", "vt100"),
 ];
-
-/// A file system in memory lists files by when they were created; most others go by a hash.
-const MEMORY_FOLDER: &str = "/dev/shm";
-const LEAST_FREE_MEMORY: u64 = 2 << 30;
 
 /// How one trial departs from the fixed surroundings.
 #[derive(Clone, Copy, Default)]
@@ -230,32 +221,6 @@ impl Drop for Laboratory {
     }
 }
 
-/// A program of these stages, or a tool of theirs, whose clock libfaketime cannot reach.
-pub fn static_program(stages: &[Stage]) -> Option<String> {
-    let is_static = |path: &Path| diff::is_static_program(path).unwrap_or(false);
-    stages.iter().rev().find_map(|stage| {
-        let programs = stage.files.iter().filter(|(_, entry)| {
-            matches!(
-                entry,
-                Entry::File {
-                    executable: true,
-                    ..
-                }
-            )
-        });
-        let built = programs
-            .map(|(path, _)| path)
-            .find(|path| is_static(&stage.folder.join(path)));
-        let tool = || {
-            stage
-                .tools
-                .iter()
-                .find(|tool| tool.paths.iter().any(|path| is_static(path)))
-        };
-        built.or_else(|| tool().map(|tool| &tool.name)).cloned()
-    })
-}
-
 fn set<V: Into<String>>(
     surroundings: &mut Surroundings,
     variables: impl IntoIterator<Item = (&'static str, V)>,
@@ -264,77 +229,4 @@ fn set<V: Into<String>>(
         .into_iter()
         .map(|(name, value)| (name.to_owned(), value.into()));
     surroundings.environment.extend(variables);
-}
-
-/// Only root may set a host name, so that is done in one user namespace and left in a second.
-fn namespaces(other_hostname: bool, other_user: bool) -> Vec<String> {
-    let mut words = Vec::new();
-    if other_hostname {
-        let script = format!("hostname {OTHER_HOSTNAME} && exec \"$@\"");
-        words.extend(
-            [
-                "unshare",
-                "--map-root-user",
-                "--uts",
-                "sh",
-                "-c",
-                &script,
-                "sh",
-            ]
-            .map(String::from),
-        );
-    }
-    let (user, group) = match (other_hostname, other_user) {
-        (_, true) => (OTHER_USER.1, OTHER_USER.1),
-        (true, false) => (geteuid().as_raw(), getegid().as_raw()),
-        (false, false) => return words,
-    };
-    words.extend([
-        "unshare".to_owned(),
-        format!("--map-user={user}"),
-        format!("--map-group={group}"),
-    ]);
-    words
-}
-
-fn first_processor() -> String {
-    let status = fs::read_to_string("/proc/self/status").unwrap_or_default();
-    let allowed = status
-        .lines()
-        .find_map(|line| line.strip_prefix("Cpus_allowed_list:"));
-    allowed
-        .unwrap_or("0")
-        .trim()
-        .chars()
-        .take_while(char::is_ascii_digit)
-        .collect()
-}
-
-/// Whether creating files in the reverse order lists them in the reverse order.
-fn lists_by_creation(folder: &Path) -> bool {
-    let listing = |names: [&str; 4]| {
-        fs::create_dir_all(folder).ok()?;
-        let probe = tempfile::tempdir_in(folder).ok()?;
-        names
-            .iter()
-            .try_for_each(|name| fs::write(probe.path().join(name), ""))
-            .ok()?;
-        let entries = fs::read_dir(&probe).ok()?.flatten();
-        Some(entries.map(|entry| entry.file_name()).collect::<Vec<_>>())
-    };
-    let backward = listing(["d", "c", "b", "a"]).map(|names| names.into_iter().rev().collect());
-    backward.is_some() && backward == listing(["a", "b", "c", "d"])
-}
-
-/// A folder in memory, if there is room and programs may run there.
-fn in_memory(name: &str) -> Option<PathBuf> {
-    let space = rustix::fs::statvfs(MEMORY_FOLDER).ok()?;
-    let runs_programs = !space.f_flag.contains(rustix::fs::StatVfsMountFlags::NOEXEC);
-    let root = Path::new(MEMORY_FOLDER).join(format!("bootlace-{}", geteuid().as_raw()));
-    let is_usable = runs_programs
-        && space.f_bavail.saturating_mul(space.f_frsize) >= LEAST_FREE_MEMORY
-        && Surroundings::fixed(Some(root.clone()))
-            .prepare_build_root()
-            .is_ok();
-    is_usable.then(|| root.join(name))
 }

@@ -1,15 +1,17 @@
 //! The conditions that a build's output should not depend on, and the means to vary each one.
 
 mod clock;
+mod file_order;
 mod laboratory;
 mod locale;
+mod wrappers;
 
 use std::fmt;
 
 use serde::Serialize;
 
-pub(crate) use clock::{find_library as find_libfaketime, wait_for_next_second};
-pub(crate) use laboratory::{Laboratory, Setting, static_program};
+pub(crate) use clock::{find_library as find_libfaketime, static_program, wait_for_next_second};
+pub(crate) use laboratory::{Laboratory, Setting};
 
 /// Something besides the sources and the tools that can reach a build's output.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, clap::ValueEnum)]
