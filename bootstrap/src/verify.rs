@@ -211,11 +211,8 @@ impl Session {
     }
 
     fn caveats(&self, given: &Given, proof: &Proof) -> Result<Vec<String>> {
-        let mut caveats = Vec::new();
+        let mut caveats = Vec::from_iter(seed_caveat(&proof.stages));
         let stage = &proof.stages[2];
-        if proof.stages[0].compiler_entry() == stage.compiler_entry() {
-            caveats.push("stage 0 is this same compiler, so the result is only as trustworthy as what made stage 0".to_owned());
-        }
         match given {
             Given::Compiler(..) if self.compared(&stage.files)?.len() > 1 => caveats.push(format!(
                 "only `{}` was checked; to check the files that come with it, give their folder or archive",
@@ -229,6 +226,11 @@ impl Session {
         }
         Ok(caveats)
     }
+}
+
+pub(crate) fn seed_caveat(stages: &[Stage]) -> Option<String> {
+    let is_own_seed = stages.first()?.compiler_entry() == stages.get(2)?.compiler_entry();
+    is_own_seed.then(|| "stage 0 is this same compiler, so the result is only as trustworthy as what made stage 0".to_owned())
 }
 
 pub(crate) const MISMATCH_ADVICE: &str = "check that it was built from these sources, with these tools and under this build root \

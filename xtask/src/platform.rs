@@ -2,6 +2,7 @@
 
 use std::env;
 use std::ffi::OsStr;
+use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -30,15 +31,32 @@ impl Platform {
             return Ok(None);
         }
         if target == Target::X86Windows {
-            // Wine's first start talks on standard error, and its services hold on to any pipe.
-            let mut warm_up = platform.command("cmd");
-            warm_up
-                .args(["/c", "exit"])
-                .stdout(Stdio::null())
-                .stderr(Stdio::null());
-            ensure!(warm_up.status()?.success(), "wine does not start");
+            platform.start_wine()?;
         }
         Ok(Some(platform))
+    }
+
+    /// Wine's first start talks on standard error, and its services hold on to any pipe.
+    fn start_wine(&self) -> Result<()> {
+        let quietly = |command: &mut Command| {
+            command
+                .stdin(Stdio::null())
+                .stdout(Stdio::null())
+                .stderr(Stdio::null())
+                .status()
+        };
+        fs::create_dir_all(&self.wine_prefix)?;
+        // Unless its server lingers, Wine boots anew for each program. This fails if one is running.
+        _ = quietly(
+            Command::new("wineserver")
+                .arg("-p20")
+                .env("WINEPREFIX", &self.wine_prefix),
+        );
+        ensure!(
+            quietly(self.command("cmd").args(["/c", "exit"]))?.success(),
+            "wine does not start"
+        );
+        Ok(())
     }
 
     fn emulator(&self) -> Option<&'static str> {
@@ -67,8 +85,11 @@ impl Platform {
             command
                 .env("WINEPREFIX", &self.wine_prefix)
                 .env("WINEDEBUG", "-all");
-            // No installers for .NET or HTML, and no debugger waiting after a crash.
-            command.env("WINEDLLOVERRIDES", "mscoree,mshtml,winedbg.exe=");
+            // No installers for .NET or HTML, no menu entries, and no debugger waiting after a crash.
+            command.env(
+                "WINEDLLOVERRIDES",
+                "mscoree,mshtml,winedbg.exe,winemenubuilder.exe=",
+            );
             command.env("LC_ALL", "C.UTF-8");
         } else {
             command

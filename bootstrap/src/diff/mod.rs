@@ -21,7 +21,7 @@ use std::io;
 use std::path::Path;
 
 pub use archive::{is_archive, unpack};
-pub use binary::is_static_program;
+pub use binary::{is_machine_code, is_static_program};
 pub use model::{Change, Diff, FileDiff, Format, Item, ItemKind, Nature, Row};
 
 /// Compares two files, folders or archives by content and executable bit.

@@ -127,13 +127,19 @@ impl Checkout {
         if !self.is_dirty() {
             return Ok(());
         }
-        let mut listed: Vec<&str> = self
+        let describe = |path: &String| match self.files.get(path) {
+            Some(Entry::Folder) => format!(
+                "{path} (an empty folder, which git cannot hold: remove it, or commit a file in it)"
+            ),
+            _ => path.clone(),
+        };
+        let mut listed: Vec<String> = self
             .changes
             .iter()
             .take(CHANGES_LISTED)
-            .map(String::as_str)
+            .map(describe)
             .collect();
-        listed.extend((self.changes.len() > CHANGES_LISTED).then_some("..."));
+        listed.extend((self.changes.len() > CHANGES_LISTED).then(|| "...".to_owned()));
         Err(Error::usage(format!(
             "the tree is dirty; not as committed: {}",
             listed.join(", ")

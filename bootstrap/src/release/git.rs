@@ -54,6 +54,30 @@ impl<'a> Git<'a> {
 
     /// The tracked files that differ from the commit's, staged or not.
     pub fn modified(&self) -> Result<Vec<String>> {
+        Ok([self.seen_modified()?, self.hidden_modified()?].concat())
+    }
+
+    /// `git diff` does not look at files that are marked assume-unchanged or skip-worktree.
+    fn hidden_modified(&self) -> Result<Vec<String>> {
+        let mut modified = Vec::new();
+        // Each entry is `TAG MODE BLOB STAGE<tab>PATH`, and `H` is the tag of an unmarked file.
+        for entry in self
+            .output(&["ls-files", "-z", "-v", "--stage"])?
+            .split_terminator('\0')
+        {
+            let Some((fields, path)) = entry.split_once('\t').filter(|_| !entry.starts_with('H'))
+            else {
+                continue;
+            };
+            let blob = self.run(&["hash-object", "--", path])?.stdout;
+            if fields.split(' ').nth(2).map(str::as_bytes) != Some(blob.trim_ascii_end()) {
+                modified.push(path.to_owned());
+            }
+        }
+        Ok(modified)
+    }
+
+    fn seen_modified(&self) -> Result<Vec<String>> {
         self.paths(&[
             "diff",
             "-z",

@@ -18,6 +18,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
+use crate::diff;
 use crate::digest::Digest;
 use crate::error::{Error, IoContext, Result};
 use crate::files;
@@ -177,7 +178,9 @@ impl Session {
             .proven()
             .ok_or_else(|| Error::usage("stages 2 and 3 differ"))?;
         if target != host_triple() {
-            return self.cross_build(proven, target);
+            let stage = self.cross_build(proven, target)?;
+            refuse_host_compiler(&stage, proven)?;
+            return Ok(stage);
         }
         // `compare` may leave files out, and a release must hold none that failed to repeat.
         let released = package::stage_files(self, proven)?;
@@ -237,6 +240,22 @@ impl Session {
             stages: stages.iter().map(Stage::report).collect(),
         })
     }
+}
+
+/// Steps that never read `$target` build this machine's compiler under any name.
+fn refuse_host_compiler(cross: &Stage, proven: &Stage) -> Result<()> {
+    let compiler = cross.folder.join(&cross.compiler);
+    if cross.compiler_entry() == proven.compiler_entry()
+        && diff::is_machine_code(&compiler).cannot("read", &compiler)?
+    {
+        return Err(Error::usage(format!(
+            "{} gave the same program as stage 2, which is for {}",
+            cross.id,
+            host_triple()
+        ))
+        .help("make the [[stage]] steps build for `$target`"));
+    }
+    Ok(())
 }
 
 fn move_file(from: &Path, to: &Path, name: &str) -> Result<()> {

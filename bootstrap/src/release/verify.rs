@@ -19,7 +19,7 @@ use crate::scan::scan;
 use crate::session::Session;
 use crate::stage::Stage;
 use crate::tree::Tree;
-use crate::verify::{COMMAND, MISMATCH_ADVICE, Verification, VerifyVerdict, programs};
+use crate::verify::{COMMAND, MISMATCH_ADVICE, Verification, VerifyVerdict, programs, seed_caveat};
 
 const EXTENSIONS: [&str; 2] = [".tar.gz", ".zip"];
 
@@ -94,7 +94,14 @@ impl Session {
         let built = archive::write(&package, checkout.time, &folder)?;
         let verification = self.verified(file, given.digest, built.digest, &stages);
         if given.digest == built.digest {
-            return Ok(verification);
+            let dirty = checkout
+                .is_dirty()
+                .then(|| "it matches this tree, which differs from its commit".to_owned());
+            let caveats = seed_caveat(&stages).into_iter().chain(dirty).collect();
+            return Ok(Verification {
+                caveats,
+                ..verification
+            });
         }
         refuse(
             &departures,

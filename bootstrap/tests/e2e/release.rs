@@ -222,6 +222,15 @@ fn a_dirty_tree_is_refused_unless_allowed() {
         ("echo more >> LICENSE; git add LICENSE", "LICENSE"),
         ("rm COPYING", "COPYING"),
         ("touch notes", "notes"),
+        ("mkdir src/empty", "src/empty (an empty folder"),
+        (
+            "git update-index --assume-unchanged LICENSE; echo >> LICENSE",
+            "LICENSE",
+        ),
+        (
+            "git update-index --skip-worktree LICENSE; echo >> LICENSE",
+            "LICENSE",
+        ),
         (
             "echo '*.txt~' > .git/info/exclude; touch src/a.txt~",
             "src/a.txt~",
@@ -250,6 +259,10 @@ fn a_dirty_tree_is_refused_unless_allowed() {
 fn its_own_files_leave_the_tree_clean_and_earlier_targets_stay_listed() {
     let project = releasable();
     project.write("bootlace.local.toml", "jobs = 1\n");
+    shell(
+        &project.root(),
+        "git update-index --assume-unchanged LICENSE",
+    );
     project.run(&["dist", "--target", WINDOWS]).exits(0);
     project.run(&["dist"]).exits(0).says("made again");
     assert_eq!(
@@ -324,4 +337,29 @@ fn a_project_without_git_is_released_with_a_fixed_time() {
     Run::of(project.command(&["dist"]).env("SOURCE_DATE_EPOCH", "today"))
         .exits(2)
         .says("SOURCE_DATE_EPOCH is `today`");
+}
+
+#[test]
+fn this_machines_program_is_not_released_under_another_target() {
+    let project = Project::new();
+    project.write("src/input", "");
+    let copy = r#"install /bin/true "$out/tool""#;
+    project.write(
+        "bootstrap.toml",
+        format!(
+            "version = 1\nname = 'tool'\nsources = ['src']\ncompiler = 'tool'\n\
+         [[stage0]]\nrun = '{copy}'\n[[stage]]\nrun = '\"$compiler\"; {copy}'\n\
+         [dist]\nversion = '1'\nfiles = ['tool']\n"
+        ),
+    );
+    project
+        .run(&["dist", "--target", WINDOWS])
+        .exits(2)
+        .says("the same program as stage 2");
+    project.run(&["dist"]).exits(0);
+    let archive = format!("dist/tool-1-{}.tar.gz", host_triple());
+    project
+        .run(&["verify", &archive])
+        .exits(0)
+        .says("stage 0 is this same compiler");
 }

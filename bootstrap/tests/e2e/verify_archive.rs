@@ -126,3 +126,13 @@ fn an_archive_cannot_vouch_for_itself() {
         .exits(2)
         .says("cannot vouch for itself");
 }
+
+#[test]
+fn a_match_with_a_dirty_tree_says_so() {
+    let project = released();
+    project.write("notes", "");
+    project
+        .run(&["verify", &host_archive()])
+        .exits(0)
+        .says("differs from its commit");
+}

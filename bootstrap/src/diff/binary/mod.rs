@@ -56,6 +56,12 @@ pub fn format_of(head: &[u8]) -> Option<Format> {
     }
 }
 
+/// Whether this is machine code for one kind of processor, unlike a script or bytecode.
+pub fn is_machine_code(path: &Path) -> io::Result<bool> {
+    let data = ReadCache::new(Blob::open(path)?.reader());
+    Ok(object::FileKind::parse(&data).is_ok_and(|kind| kind != object::FileKind::Archive))
+}
+
 /// Whether this is an ELF program that runs without the dynamic loader.
 pub fn is_static_program(path: &Path) -> io::Result<bool> {
     fn is_static<Elf: FileHeader<Endian = Endianness>>(data: &ReadCache<Reader>) -> Option<bool> {
