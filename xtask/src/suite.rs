@@ -7,7 +7,7 @@ mod diagnostics;
 mod directive;
 mod expectations;
 mod pattern;
-mod process;
+pub mod process;
 mod request;
 
 use std::collections::BTreeSet;

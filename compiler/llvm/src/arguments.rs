@@ -12,6 +12,7 @@ pub enum Job {
     Help,
     Version,
     PrintFiles(PathBuf),
+    Verify(Vec<PathBuf>),
     Compile {
         source: PathBuf,
         product: Product,
@@ -102,6 +103,7 @@ fn expand_response_files(arguments: impl Iterator<Item = OsString>) -> Result<Ve
 struct CommandLine {
     product: Option<Product>,
     emit_llvm: bool,
+    verify_only: bool,
     freestanding: bool,
     inputs: Vec<Input>,
     options: Options,
@@ -124,6 +126,7 @@ impl CommandLine {
             b"-c" => self.product = Some(Product::Object),
             b"-S" => self.product = Some(Product::Assembly),
             b"-emit-llvm" => self.emit_llvm = true,
+            b"-fsyntax-only" => self.verify_only = true,
             b"-nostdlib" => self.freestanding = true,
             b"-target" => self.options.target = Some(value(b"")?.to_string_lossy().parse()?),
             [b'-', b'O', digit @ b'0'..=b'3'] => self.options.level = digit - b'0',
@@ -150,11 +153,19 @@ impl CommandLine {
         let Self {
             product,
             emit_llvm,
+            verify_only,
             freestanding,
             inputs,
             options,
         } = self;
         ensure!(!inputs.is_empty(), "no input files; see `lace-llvm --help`");
+        if verify_only {
+            let sources = inputs.into_iter().map(|input| match input {
+                Input::Ir(source) => Ok(source),
+                _ => bail!("`-fsyntax-only` takes only .ll files"),
+            });
+            return sources.collect::<Result<_>>().map(Job::Verify);
+        }
         ensure!(
             !options.output.as_os_str().is_empty(),
             "name the output with `-o FILE`"

@@ -43,6 +43,11 @@ pub fn compile(
     translate().with_context(|| source.display().to_string())
 }
 
+pub fn verify(llvm: &Llvm, source: &Path) -> Result<()> {
+    let verdict = Module::parse(llvm, source)?.verify();
+    verdict.with_context(|| source.display().to_string())
+}
+
 /// A parsed module. Its handles stay valid for the life of the process.
 struct Module<'a> {
     llvm: &'a Llvm,

@@ -44,6 +44,12 @@ fn run(job: Job) -> Result<()> {
         Job::Help => print(include_str!("usage.txt").as_bytes()),
         Job::Version => print_version(),
         Job::PrintFiles(program) => print_files(&program),
+        Job::Verify(sources) => {
+            let llvm = Llvm::load(&Sysroot::find()?)?;
+            sources
+                .iter()
+                .try_for_each(|source| compile::verify(&llvm, source))
+        }
         Job::Compile {
             source,
             product,

@@ -202,6 +202,16 @@ fn bad_ir_is_refused() {
 }
 
 #[test]
+fn verifies_many_files_at_once() {
+    let folder = tempdir().unwrap();
+    fs::write(folder.path().join("good.ll"), "declare void @f()").unwrap();
+    let unsound = "define i32 @f() {\n %a = add i32 %a, 1\n ret i32 %a\n}";
+    fs::write(folder.path().join("bad.ll"), unsound).unwrap();
+    succeed(folder.path(), "-fsyntax-only good.ll good.ll");
+    refuse(folder.path(), "-fsyntax-only good.ll bad.ll", 1, "bad.ll");
+}
+
+#[test]
 fn bad_command_lines_are_refused() {
     let folder = project(Target::host().unwrap());
     let folder = folder.path();
