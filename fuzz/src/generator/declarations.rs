@@ -37,8 +37,9 @@ impl Generator<'_> {
 
     fn run_body(&mut self) -> Code {
         let globals = self.variables.clone();
+        let mut steps = self.samples(8);
         self.surroundings.depth = 4;
-        let mut steps = self.steps(3);
+        steps.extend(self.steps(3));
         for procedure in self.procedures.clone() {
             steps.push(Step::Now(self.call_and_show(procedure)));
         }
@@ -48,7 +49,25 @@ impl Generator<'_> {
                     .map(Step::Now),
             );
         }
+        steps.extend(self.samples(1));
         sequence(steps)
+    }
+
+    /// Prints single operations. Much of the other code never runs, or gives a result that is lost.
+    fn samples(&mut self, count: usize) -> Vec<Step> {
+        let sample = |this: &mut Self| {
+            let ty = match this.random.usize(..6) {
+                0 => Type::Float(this.pick(&[32, 64])),
+                1 => Type::Bool,
+                _ => Type::Integer(this.pick(&INTEGERS)),
+            };
+            let operation = this.operation(&ty)?;
+            this.show(operation, &ty)
+        };
+        self.surroundings.depth = 1;
+        (0..count)
+            .map(|_| Step::Now(self.site(sample, |_| sequence(Vec::new()))))
+            .collect()
     }
 
     fn choose_types(&mut self) {

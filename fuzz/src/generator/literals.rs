@@ -69,8 +69,9 @@ impl Generator<'_> {
         integer.truncate(match self.random.usize(..10) {
             0 => integer.lowest() + near,
             1 => (1 << self.random.u32(..integer.bits)) + near,
-            2 => self.random.i128(..),
-            3 => self.random.i128(-4..0),
+            2 | 3 => self.random.i128(..),
+            4 => self.random.i128(-4..0),
+            5 => (1 << (integer.bits - 1)) + near,
             _ => self.random.i128(0..7),
         })
     }
