@@ -6,6 +6,7 @@ pub mod harness;
 mod llvm;
 mod phy;
 mod programs;
+mod sizes;
 mod translate;
 
 use std::path::PathBuf;
@@ -59,6 +60,11 @@ const BENCHMARKS: &[Benchmark] = &[
         name: "emit-lace",
         about: "lacec on 100,000 lines of Lace, against clang and tcc on its twin in C",
         run: translate::lace_program,
+    },
+    Benchmark {
+        name: "emit-sizes",
+        about: "lacec on machine-written extremes, against a tenth of each",
+        run: sizes::growth,
     },
     Benchmark {
         name: "emit-phy",

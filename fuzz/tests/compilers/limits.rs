@@ -96,6 +96,26 @@ fn an_else_if_is_no_nesting() {
     ));
 }
 
+/// The benchmark `emit-sizes` shows that these take linear time.
+#[test]
+#[ignore = "takes several seconds"]
+fn large_inputs() {
+    let calls = repeated(100_000, |n| format!("fn f{n}() {{ f{}() }}\n", n + 1));
+    accepted(&format!("{calls}fn f100000() {{}}\nfn main() {{ f0() }}"));
+    accepted(&format!(
+        "fn main() {{ var a = 0\n{}}}",
+        "a +%= 1\n".repeat(100_000)
+    ));
+    let arms = repeated(10_000, |n| format!("{n} => {n}\n"));
+    accepted(&format!(
+        "var a = 0\nfn main() -> int {{ match a {{ {arms} _ => 0 }} }}"
+    ));
+    accepted(&format!(
+        "fn main() {{ panic(\"{}\") }}",
+        "a".repeat(10_000_000)
+    ));
+}
+
 #[test]
 fn chains_of_definitions() {
     for (link, end) in [
@@ -146,6 +166,7 @@ fn type_arguments() {
 }
 
 #[test]
+#[ignore = "takes several seconds"]
 fn instances() {
     let program = |count| {
         format!(
