@@ -65,7 +65,8 @@ impl Batch {
         fs::write(
             &main,
             format!(
-                "import std.numbers\nimport std.process\n{imports}\nconst PROGRAMS = [\n{table}]\n\n{run}\n"
+                "import std.numbers\nimport std.process\n{imports}\nconst PROGRAMS = \
+                    [\n{table}]\n\n{run}\n"
             ),
         )?;
         Ok(Self { main, programs })

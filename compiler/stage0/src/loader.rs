@@ -124,7 +124,8 @@ impl Loader<'_> {
             return Err(Error::new(
                 at,
                 format!(
-                    "cannot find the module `{module}`: there is no {path}.lace, and no .lace file in {path}/"
+                    "cannot find the module `{module}`: there is no {path}.lace, and no .lace \
+                        file in {path}/"
                 ),
             ));
         }

@@ -10,6 +10,7 @@ mod error;
 mod loader;
 mod names;
 mod source;
+mod spelling;
 mod syntax;
 mod tree;
 mod types;
@@ -32,7 +33,7 @@ const STACK_SIZE: usize = 1 << 30;
 struct Options {
     #[command(subcommand)]
     command: Command,
-    /// The folder that holds stdlib/ and runtime/ [default: $LACE_ROOT, else ../lib/lace from this program]
+    /// The folder of stdlib/ and runtime/ [default: $LACE_ROOT, else ../lib/lace from lace0]
     #[arg(long, value_name = "DIR", global = true)]
     root: Option<PathBuf>,
 }

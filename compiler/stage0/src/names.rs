@@ -41,7 +41,7 @@ pub fn duplicate(name: Name, earlier: Name) -> Box<Error> {
         Some(name.at),
         format!("`{}` is already declared", name.text),
     )
-    .with_note(earlier.at, "this is the earlier declaration".to_owned())
+    .with_note(earlier.at, "this is the other declaration".to_owned())
 }
 
 /// Counts names, which must all differ.

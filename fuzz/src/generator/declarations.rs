@@ -8,7 +8,8 @@ use super::statements::{Step, sequence};
 use super::types::{INTEGERS, Members, Named, Type};
 use super::{Generator, Storage, joined};
 
-const IMPORTS: &str = "import common.{Either, Id, Pair, Small, note, same, show_float, show_integer, swap}\nimport std.io";
+const IMPORTS: &str = "import common.{Either, Id, Pair, Small, note, same, show_float, \
+    show_integer, swap}\nimport std.io";
 
 impl Generator<'_> {
     /// The module's text, and the body of its `run`.

@@ -11,19 +11,25 @@ pub struct Vocabulary {
     others: &'static str,
 }
 
-const NUMBERS: &str = "0 1 2 3 4 8 -1 64 127 128 255 256 65536 2147483647 2147483648 4294967295 9223372036854775807 -9223372036854775808 18446744073709551615 18446744073709551616 0.0 1.5 1e39 1e999";
+const NUMBERS: &str = "0 1 2 3 4 8 -1 64 127 128 255 256 65536 2147483647 2147483648 4294967295 \
+    9223372036854775807 -9223372036854775808 18446744073709551615 18446744073709551616 0.0 1.5 \
+    1e39 1e999";
 
 pub const LACE: Vocabulary = Vocabulary {
     kin: &[
         NUMBERS,
-        "int i8 i16 i32 u8 u16 u32 u64 f32 f64 bool str cstr never ?int *u8 []u8 [0]int [2]str fn() ??*int fmt.Text",
+        "int i8 i16 i32 u8 u16 u32 u64 f32 f64 bool str cstr never ?int *u8 []u8 [0]int [2]str \
+            fn() ??*int fmt.Text",
         "+ - * / % +% -% *% << >> & | ^ < > <= >= == != and or orelse is as as% = += .. ..=",
-        "true false none return break continue undefined _ self main [] {} \"\" \"{1}\" c\"\" 'a' some(1) panic(\"\") raise\\s1 size_of[int]()",
+        "true false none return break continue undefined _ self main [] {} \"\" \"{1}\" c\"\" \
+            'a' some(1) panic(\"\") raise\\s1 size_of[int]()",
         "let var const type defer return raise not while if match",
         "size_of align_of slice_of copy bitcast sqrt hash assert panic some format equals len ptr",
     ],
-    others: "( ) [ ] { } , ; : . .* ! ? -> => ... ~ \n \r \t \" ' \\ \\\\ // # \n#source\n \n#source\\s\"a\"\\s1\n 0x _1 e pub private inline export extern distinct import asm \
-        struct enum fn for in loop else try catch raises raises\\sint \\u{41} \\x é \u{feff} [T] [0] [..] ()",
+    others: "( ) [ ] { } , ; : . .* ! ? -> => ... ~ \n \r \t \" ' \\ \\\\ // # \n#source\n \
+        \n#source\\s\"a\"\\s1\n 0x _1 e pub private inline export extern distinct import asm \
+        struct enum fn for in loop else try catch raises raises\\sint \\u{41} \\x é \u{feff} [T] \
+        [0] [..] ()",
 };
 
 pub const PHY: Vocabulary = Vocabulary {
@@ -128,7 +134,8 @@ fn one_of(list: &str, random: &mut Rng) -> Vec<u8> {
         .into_bytes()
 }
 
-/// Bytes of one class make up a token. A bracket or any other byte is a class, and a token, by itself.
+/// Bytes of one class make up a token. A bracket or any other byte is a class, and a token, by
+/// itself.
 fn class(byte: u8) -> u8 {
     match byte {
         b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'_' => b'a',

@@ -1,5 +1,5 @@
-//! Feeds the compilers damaged programs. Each must be refused with an error at a place, or become IR
-//! that LLVM accepts; and `lace0` and `lacec` must make the same choice.
+//! Feeds the compilers damaged programs. Each must be refused with an error at a place, or become
+//! IR that LLVM accepts; and `lace0` and `lacec` must make the same choice.
 
 mod damage;
 mod originals;

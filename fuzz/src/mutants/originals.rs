@@ -100,7 +100,8 @@ fn without_comments(text: &str) -> String {
         .collect()
 }
 
-/// Makes the procedures generic and unused. Then a type error cannot hide that the parsers disagree.
+/// Makes the procedures generic and unused. Then a type error cannot hide that the parsers
+/// disagree.
 fn only_parsed(text: &str) -> String {
     let lines = text.lines().map(|line| match line.split_once('(') {
         Some((head, rest)) if head.starts_with("fn ") && !head.ends_with(']') => {

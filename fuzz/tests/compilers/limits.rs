@@ -208,6 +208,7 @@ fn shared_definitions_are_not_expanded() {
         format!("const C{m} = S{m}(C{n}, C{n})\n", m = n + 1)
     });
     accepted(&format!(
-        "struct S0 {{}}\n{structs}const C0 = S0()\n{constants}var a: S100\nfn main() {{ a = C100; var b = S100(); a = b }}"
+        "struct S0 {{}}\n{structs}const C0 = S0()\n{constants}var a: S100\nfn main() {{ a = \
+            C100; var b = S100(); a = b }}"
     ));
 }

@@ -56,14 +56,17 @@ const PLANTS: [Plant; 10] = [
     Plant {
         effect: "`+=` reads its place first",
         file: "statements",
-        right: "let operand = self.scalar(source)\n    let place = self.place(target)\n    let before = self.read(place, target.ty).first",
-        wrong: "let place = self.place(target)\n    let before = self.read(place, target.ty).first\n    let operand = self.scalar(source)",
+        right: "let operand = self.scalar(source)\n    let place = self.place(target)\n    let \
+            before = self.read(place, target.ty).first",
+        wrong: "let place = self.place(target)\n    let before = self.read(place, \
+            target.ty).first\n    let operand = self.scalar(source)",
     },
     Plant {
         effect: "`break` skips deferred code",
         file: "statements",
         right: "self.leave_for(self.loop_scope(label).exit)",
-        wrong: "{ self.route(self.loop_scope(label).exit); self.out.jump(self.loop_scope(label).exit.block) }",
+        wrong: "{ self.route(self.loop_scope(label).exit); \
+            self.out.jump(self.loop_scope(label).exit.block) }",
     },
     Plant {
         effect: "an exception from a call skips deferred code",

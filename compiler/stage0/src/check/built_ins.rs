@@ -165,7 +165,7 @@ impl Context<'_> {
             _ => None,
         };
         let Some(hasher) = hasher else {
-            fail!(node.start, "a `{ty}` cannot be hashed")
+            fail!(node.start, "`{ty}` cannot be hashed")
         };
         Ok(Expr::call(hasher, vec![value], at))
     }

@@ -63,7 +63,7 @@ impl Context<'_> {
         at: Position,
     ) -> Result<Expr> {
         let Type::Procedure(signature) = callee.ty else {
-            fail!(at, "a `{}` cannot be called", callee.ty)
+            fail!(at, "`{}` cannot be called", callee.ty)
         };
         let parameters = &signature.parameters[arguments.len()..];
         if !signature.variadic || nodes.len() < parameters.len() {

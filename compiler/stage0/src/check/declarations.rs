@@ -7,9 +7,10 @@ use crate::error::{Result, fail};
 use crate::leak;
 use crate::names::{self, Item};
 use crate::source::Position;
+use crate::spelling::Instance;
 use crate::syntax::ast::{DeclarationKind, Node};
 use crate::tree::{Constant, Global};
-use crate::types::{Instance, Integer, MAX_WRITTEN_SIZE, Named, Type};
+use crate::types::{Integer, MAX_WRITTEN_SIZE, Named, Type};
 
 const MAX_INSTANCES: usize = 100_000;
 
@@ -50,7 +51,8 @@ impl Checker {
         {
             fail!(
                 at,
-                "the type arguments of `{name}` take more than {MAX_WRITTEN_SIZE} names and operators to write"
+                "the type arguments of `{name}` take more than {MAX_WRITTEN_SIZE} names and \
+                    operators to write"
             );
         }
         self.instances += usize::from(expected > 0);
@@ -63,7 +65,8 @@ impl Checker {
         Ok(())
     }
 
-    /// Checks the value of a global whose type is stated. It waits so that it can hold the global's address.
+    /// Checks the value of a global whose type is stated. It waits so that it can hold the global's
+    /// address.
     pub(super) fn global_value(&mut self, global: &'static Global) -> Result<()> {
         let mut context = self.context(global.item, &[]);
         let value = match global.item.syntax.kind {

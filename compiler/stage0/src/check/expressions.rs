@@ -168,7 +168,7 @@ impl Context<'_> {
 
     pub(super) fn index(&mut self, items: Expr, indices: &[Node], at: Position) -> Result<Expr> {
         let Some(element) = items.ty.element() else {
-            fail!(at, "a `{}` cannot be indexed", items.ty)
+            fail!(at, "`{}` cannot be indexed", items.ty)
         };
         let [index] = indices else {
             fail!(at, "expected one index")
@@ -188,7 +188,7 @@ impl Context<'_> {
             Type::Slice(_) | Type::Str => items.ty,
             Type::Array(element, _) if items.is_mutable_place() => Type::Slice(element),
             Type::Array(..) => fail!(at, "only a mutable array can be sliced"),
-            ty => fail!(at, "a `{ty}` cannot be sliced"),
+            ty => fail!(at, "`{ty}` cannot be sliced"),
         };
         let mut bound = |node: Option<Node>| {
             node.map(|node| self.integer_value(node).map(Box::new))

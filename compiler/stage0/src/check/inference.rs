@@ -82,7 +82,7 @@ impl Context<'_> {
             if !bindings.fit(shape, value.ty) {
                 fail!(
                     node.start,
-                    "a `{}` does not have the shape of the parameter `{}`",
+                    "`{}` does not have the shape of the parameter `{}`",
                     value.ty,
                     parameter.name.text
                 );

@@ -54,7 +54,7 @@ impl Context<'_> {
             (_, Some(_), _) => ("Unsigned", vec![value.converted(U64)]),
             (.., Type::Enum(named)) => ("Str", vec![self.variant_name(named, value)?]),
             _ if is_bytes(ty) => ("Str", vec![value]),
-            _ => fail!(at, "a `{ty}` cannot be printed"),
+            _ => fail!(at, "`{ty}` cannot be printed"),
         };
         let piece = self.format_type("Piece", at)?;
         self.checker.shape(piece)?;

@@ -3,15 +3,17 @@
 //! A declaration gets its meaning when it is first needed, which is what lets any be used before it
 //! is defined. Bodies, and whatever else can wait, go through a queue.
 
+mod branches;
 mod built_ins;
 mod calls;
 mod constants;
-mod control;
 mod conversions;
 mod declarations;
+mod exceptions;
 mod expressions;
 mod inference;
 mod interpolation;
+mod loops;
 mod operators;
 mod paths;
 mod patterns;
@@ -25,9 +27,10 @@ use crate::error::{Error, Result, fail};
 use crate::loader::{File, SUPPORT_MODULE};
 use crate::names::{self, Item, Names};
 use crate::source::Position;
+use crate::spelling::Instance;
 use crate::syntax::ast::Name;
-use crate::tree::{Constant, Global, Local, Procedure, Program};
-use crate::types::{Instance, Named, Signature, Type};
+use crate::tree::{Constant, Expr, Global, Local, Procedure, Program, Target};
+use crate::types::{Named, Signature, Type};
 
 const MAX_DEFINITION_CHAIN: usize = 1000;
 
@@ -74,7 +77,7 @@ struct Checker {
     field_defaults: HashMap<(&'static Named, usize), Option<Constant>>,
     struct_defaults: HashMap<&'static Named, Option<Constant>>,
     variant_names: HashMap<&'static Named, Constant>,
-    signatures: HashMap<(Vec<Type>, bool, Type, Option<Type>), &'static Signature>,
+    signatures: HashMap<SignatureKey, &'static Signature>,
     exports: HashMap<&'static str, Name>,
     /// The definitions being worked out, each needed by the one before.
     active: Vec<(Item, Vec<Type>, Aspect)>,
@@ -83,6 +86,9 @@ struct Checker {
     procedures: Vec<&'static Procedure>,
     globals: Vec<&'static Global>,
 }
+
+/// The parameters, whether `...` follows them, the result and the exception.
+type SignatureKey = (Vec<Type>, bool, Type, Option<Type>);
 
 #[derive(Clone, Copy)]
 enum Meaning {
@@ -116,8 +122,20 @@ struct Context<'a> {
     /// Of the procedure whose body this is, if any.
     signature: Option<&'static Signature>,
     scopes: Vec<HashMap<&'static str, (Name, Local)>>,
-    frames: Vec<control::Frame>,
+    frames: Vec<Frame>,
     next_id: usize,
+}
+
+/// A construct around the code being checked that a jump can reach, or cannot pass.
+enum Frame {
+    Breakable {
+        label: Option<Name>,
+        target: Target,
+        is_loop: bool,
+        left: bool,
+    },
+    Try(Vec<(Type, Target)>),
+    Defer,
 }
 
 impl Checker {
@@ -235,6 +253,15 @@ impl Context<'_> {
             Some((earlier, _)) if name.text != "_" => Err(names::duplicate(name, earlier)),
             _ => Ok(local),
         }
+    }
+
+    fn framed(
+        &mut self,
+        frame: Frame,
+        work: impl FnOnce(&mut Self) -> Result<Expr>,
+    ) -> Result<(Expr, Option<Frame>)> {
+        self.frames.push(frame);
+        Ok((work(self)?, self.frames.pop()))
     }
 
     fn scoped<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {

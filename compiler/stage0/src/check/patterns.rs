@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use super::Context;
-use super::control::Join;
+use super::branches::Join;
 use super::statements::{Use, require_outcome};
 use crate::error::{Result, fail};
 use crate::source::Position;
@@ -79,7 +79,7 @@ impl Context<'_> {
             (Type::Bool | Type::Optional(_), _) => 2,
             (Type::Enum(named), _) => self.checker.shape(named)?.members.len() as i128,
             (Type::Str, _) => i128::MAX,
-            (ty, _) => fail!(node.start, "a `{ty}` cannot be matched"),
+            (ty, _) => fail!(node.start, "`{ty}` cannot be matched"),
         };
         Ok((subject, keys))
     }
@@ -170,7 +170,7 @@ impl Context<'_> {
                 }
                 return Ok((first, last));
             }
-            _ => fail!(at, "this pattern does not suit a `{ty}`"),
+            _ => fail!(at, "this pattern does not suit `{ty}`"),
         };
         Ok((key, key))
     }

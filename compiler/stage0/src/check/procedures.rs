@@ -9,9 +9,10 @@ use crate::leak;
 use crate::loader::{FIRST_MODULE, File, SUPPORT_MODULE};
 use crate::names::{self, Item};
 use crate::source::Position;
+use crate::spelling::Instance;
 use crate::syntax::ast::{self, Linkage, Node, ParameterKind};
 use crate::tree::{Constant, Expr, Procedure};
-use crate::types::{INT, Instance, Named, Signature, Type};
+use crate::types::{INT, Named, Signature, Type};
 
 impl Checker {
     /// Finds `main`, and the procedure that reports what it raises.
@@ -108,7 +109,8 @@ impl Checker {
         })
     }
 
-    /// A method that the language calls by itself, which must be `pub` and have exactly this signature.
+    /// A method that the language calls by itself, which must be `pub` and have exactly this
+    /// signature.
     pub(super) fn protocol(
         &mut self,
         named: &Named,
@@ -131,7 +133,7 @@ impl Checker {
         }
         fail!(
             at,
-            "this needs the method `{name}` to be `pub`, to take `self`, and to be a `{}`",
+            "this needs the method `{name}` to be `pub`, to take `self`, and to be `{}`",
             Type::Procedure(wanted)
         )
     }
@@ -249,7 +251,13 @@ impl Context<'_> {
         } else if name.text == "lace_main" {
             fail!(name.at, "the compiler defines `lace_main`");
         } else if let Some(earlier) = self.checker.exports.insert(name.text, name) {
-            return Err(names::duplicate(name, earlier));
+            // The runtime is loaded last, but it is the user's `export` that has to change.
+            let (blamed, other) = if item.file.in_runtime() {
+                (earlier, name)
+            } else {
+                (name, earlier)
+            };
+            return Err(names::duplicate(blamed, other));
         }
         Ok(name.text.to_owned())
     }
@@ -270,7 +278,7 @@ pub fn receiver_by_pointer(item: Item) -> Option<bool> {
 
 pub fn require_c_type(ty: Type, at: Position) -> Result<()> {
     if !ty.suits_c() {
-        fail!(at, "a `{ty}` cannot pass to or from C");
+        fail!(at, "`{ty}` cannot pass to or from C");
     }
     Ok(())
 }

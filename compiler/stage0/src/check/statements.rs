@@ -1,8 +1,7 @@
 //! Blocks and statements.
 
-use super::Context;
-use super::control::Frame;
 use super::operators::require_operand;
+use super::{Context, Frame};
 use crate::error::{Result, fail};
 use crate::source::Position;
 use crate::syntax::ast::{Block, ExprKind, Name, Node, Operator, Statement, StatementKind};

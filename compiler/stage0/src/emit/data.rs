@@ -52,6 +52,7 @@ impl Unit<'_> {
     /// An LLVM type and a value of it. Aggregates are packed, with their padding written out.
     fn initializer(&mut self, value: Constant, ty: Type) -> (String, String) {
         let scalar = match value {
+            _ if ty.layout().size == 0 => return zeros(0),
             Constant::Zero if !ty.is_scalar() => return zeros(ty.layout().size),
             Constant::Zero => "zeroinitializer".to_owned(),
             Constant::Integer(value) => value.to_string(),

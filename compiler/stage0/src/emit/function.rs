@@ -204,7 +204,8 @@ impl<'a, 'b> Function<'a, 'b> {
         let align = ty.layout().align;
         put!(
             self,
-            "call void {name}(ptr align {align} {to}, ptr align {align} {from}, i64 {size}, i1 false)"
+            "call void {name}(ptr align {align} {to}, ptr align {align} {from}, i64 {size}, i1 \
+                false)"
         );
     }
 

@@ -1,114 +1,16 @@
-//! Branches, loops, jumps and exceptions.
+//! Loops and labelled blocks, and the jumps out of them and out of procedures.
 
-use super::Context;
 use super::paths::length;
 use super::statements::Use;
+use super::{Context, Frame};
 use crate::error::{Result, fail};
 use crate::names;
 use crate::source::Position;
-use crate::syntax::ast::{self, Block, ExprKind, LoopHead, Name, Node, Operator};
-use crate::tree::{Expr, Handler, Kind, Target};
+use crate::syntax::ast::{Block, LoopHead, Name, Node};
+use crate::tree::{Expr, Kind, Target};
 use crate::types::{INT, Type};
 
-/// A construct around the code being checked that a jump can reach, or cannot pass.
-pub enum Frame {
-    Breakable {
-        label: Option<Name>,
-        target: Target,
-        is_loop: bool,
-        left: bool,
-    },
-    Try(Vec<(Type, Target)>),
-    Defer,
-}
-
-/// Gives the branches of an `if`, `match` or `try` one type.
-pub struct Join {
-    pub usage: Use,
-    pub ty: Type,
-}
-
-impl Join {
-    pub fn new(usage: Use) -> Self {
-        Self {
-            usage,
-            ty: Type::Never,
-        }
-    }
-
-    pub fn add(&mut self, branch: Expr) -> Expr {
-        match self.usage {
-            _ if branch.ty == Type::Never => {}
-            Use::Statement => self.ty = Type::Nothing,
-            Use::Value(_) => (self.ty, self.usage) = (branch.ty, Use::Value(Some(branch.ty))),
-        }
-        branch
-    }
-}
-
 impl Context<'_> {
-    pub(super) fn branching(&mut self, node: Node, usage: Use) -> Result<Expr> {
-        match &node.kind {
-            ExprKind::Block(block) => self.block(block, usage),
-            ExprKind::If(branches, otherwise) => {
-                self.conditional(branches, otherwise.as_ref(), usage, node.at)
-            }
-            ExprKind::Match(subject, arms) => self.matching(subject, arms, usage, node.at),
-            ExprKind::Try(body, handlers) => self.attempt(body, handlers, usage, node.at),
-            _ => unreachable!("the expression has no branches"),
-        }
-    }
-
-    fn conditional(
-        &mut self,
-        branches: &'static [(Node, Block)],
-        otherwise: Option<&'static Block>,
-        usage: Use,
-        at: Position,
-    ) -> Result<Expr> {
-        if otherwise.is_none() && matches!(usage, Use::Value(_)) {
-            fail!(at, "an `if` whose value is used needs an `else`");
-        }
-        let mut join = Join::new(usage);
-        let branches = branches.iter().map(|(test, block)| {
-            self.scoped(|context| {
-                Ok((
-                    context.test(test)?,
-                    join.add(context.block(block, join.usage)?),
-                ))
-            })
-        });
-        let branches = branches.collect::<Result<_>>()?;
-        let Some(otherwise) = otherwise else {
-            return Ok(Kind::If(branches, None).typed(Type::Nothing, at));
-        };
-        let otherwise = join.add(self.block(otherwise, join.usage)?);
-        Ok(Kind::If(branches, Some(otherwise.into())).typed(join.ty, at))
-    }
-
-    /// The test of an `if` or `while`, whose patterns may bind names in the current scope.
-    fn test(&mut self, node: Node) -> Result<Expr> {
-        match &node.kind {
-            ExprKind::Is(subject, pattern) => self.is(subject, pattern, true, node.at),
-            ExprKind::Binary(Operator::And, left, right) => Ok(Kind::Binary(
-                Operator::And,
-                self.test(left)?.into(),
-                self.test(right)?.into(),
-            )
-            .typed(Type::Bool, node.at)),
-            _ => self.expect(node, Type::Bool),
-        }
-    }
-
-    pub(super) fn framed(
-        &mut self,
-        frame: Frame,
-        work: impl FnOnce(&mut Self) -> Result<Expr>,
-    ) -> Result<(Expr, Option<Frame>)> {
-        self.frames.push(frame);
-        Ok((work(self)?, self.frames.pop()))
-    }
-
     /// Checks the block of a loop or label, and tells whether a `break` leaves it.
     fn breakable(
         &mut self,
@@ -208,7 +110,7 @@ impl Context<'_> {
     fn loop_items(&mut self, node: Node, by_pointer: bool) -> Result<Expr> {
         let items = self.value(node)?;
         match items.ty {
-            ty if ty.element().is_none() => fail!(node.start, "cannot loop over a `{ty}`"),
+            ty if ty.element().is_none() => fail!(node.start, "cannot loop over `{ty}`"),
             _ if by_pointer && !items.has_mutable_elements() => {
                 fail!(node.start, "`&` needs a slice or a mutable array")
             }
@@ -219,7 +121,8 @@ impl Context<'_> {
         }
     }
 
-    /// A loop over elements, as `{ let all = items; for counter in 0..all.len { let variable = all[counter]; body } }`.
+    /// A loop over elements, as `{ let all = items; for counter in 0..all.len { let variable =
+    /// all[counter]; body } }`.
     fn each(
         &mut self,
         items: Expr,
@@ -319,89 +222,10 @@ impl Context<'_> {
         let value = match (value, signature.result) {
             (None, Type::Nothing) => None,
             (_, Type::Never) => fail!(at, "a `never` procedure cannot return"),
-            (None, result) => fail!(at, "`return` needs a `{result}`"),
+            (None, result) => fail!(at, "`return` needs `{result}`"),
             (Some(node), Type::Nothing) => fail!(node.start, "the procedure has no result"),
             (Some(node), result) => Some(self.expect(node, result)?.into()),
         };
         Ok(Kind::Return(value).typed(Type::Never, at))
-    }
-
-    fn attempt(
-        &mut self,
-        body: &'static Block,
-        clauses: &'static [ast::Handler],
-        usage: Use,
-        at: Position,
-    ) -> Result<Expr> {
-        let mut caught: Vec<(Type, Target)> = Vec::new();
-        for clause in clauses {
-            let ty = self.value_type(clause.annotation)?;
-            if caught.iter().any(|earlier| earlier.0 == ty) {
-                fail!(clause.annotation.start, "this `try` already catches `{ty}`");
-            }
-            caught.push((ty, self.fresh_id()));
-        }
-        let mut join = Join::new(usage);
-        let body = join.add(
-            self.framed(Frame::Try(caught.clone()), |context| {
-                context.block(body, usage)
-            })?
-            .0,
-        );
-        let handlers = clauses.iter().zip(caught).map(|(clause, (ty, target))| {
-            self.scoped(|context| {
-                let exception = context.declare(clause.name, ty, false)?;
-                Ok(Handler {
-                    target,
-                    exception,
-                    body: join.add(context.block(&clause.body, join.usage)?),
-                })
-            })
-        });
-        let handlers = handlers.collect::<Result<_>>()?;
-        Ok(Kind::Try(body.into(), handlers).typed(join.ty, at))
-    }
-
-    pub(super) fn raising(&mut self, node: Node, at: Position) -> Result<Expr> {
-        let head = match node.without_parentheses() {
-            ExprKind::Call(callee, _) => &callee.kind,
-            kind => kind,
-        };
-        let nearest_catch = self.frames.iter().rev().find_map(|frame| {
-            if let Frame::Try(caught) = frame {
-                Some(caught[0].0)
-            } else {
-                None
-            }
-        });
-        let nearest = nearest_catch.or(self.signature.and_then(|signature| signature.raises));
-        let value = self.value_or_expect(
-            node,
-            nearest.filter(|_| matches!(head, ExprKind::ImpliedVariant(_))),
-        )?;
-        let handler = self.handler(value.ty, at)?;
-        Ok(Kind::Raise(value.into(), handler).typed(Type::Never, at))
-    }
-
-    /// The `catch` that takes an exception raised here, or `None` if it leaves the procedure.
-    pub(super) fn handler(&self, exception: Type, at: Position) -> Result<Option<Target>> {
-        for frame in self.frames.iter().rev() {
-            match frame {
-                Frame::Defer => fail!(at, "an exception may not leave deferred code"),
-                Frame::Try(caught)
-                    if let Some((_, target)) = caught.iter().find(|(ty, _)| *ty == exception) =>
-                {
-                    return Ok(Some(*target));
-                }
-                _ => {}
-            }
-        }
-        if self.signature.and_then(|signature| signature.raises) != Some(exception) {
-            fail!(
-                at,
-                "nothing catches `{exception}`, and the procedure does not say `raises {exception}`"
-            );
-        }
-        Ok(None)
     }
 }
