@@ -2,6 +2,7 @@
 
 mod command_line;
 mod debugger;
+mod errors;
 mod phy;
 mod project;
 mod units;
