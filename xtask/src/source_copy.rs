@@ -1,5 +1,6 @@
 //! A copy of `lacec`'s source that tests and benchmarks are free to edit.
 
+use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -23,6 +24,8 @@ const PATHS: &[&str] = &[
 pub struct SourceCopy<'a> {
     workspace: &'a Workspace,
     pub root: PathBuf,
+    /// The value of `PATH` in it.
+    path: OsString,
 }
 
 impl<'a> SourceCopy<'a> {
@@ -34,7 +37,19 @@ impl<'a> SourceCopy<'a> {
         cmd!(shell, "cp --recursive --parents {PATHS...} {root}")
             .quiet()
             .run()?;
-        Ok(Self { workspace, root })
+        // Tools are keyed on their place in the project, so only there do they share cached results.
+        let mut path = workspace.path.clone();
+        if let Ok(tools) = workspace.tools.strip_prefix(&workspace.root) {
+            cmd!(shell, "cp --parents {tools}/lace0 {tools}/lace-llvm {root}")
+                .quiet()
+                .run()?;
+            path = OsString::from_iter([root.join(tools).as_os_str(), ":".as_ref(), &path]);
+        }
+        Ok(Self {
+            workspace,
+            root,
+            path,
+        })
     }
 
     /// `bootlace ARGUMENTS` in the copy, with a store of its own.
@@ -43,6 +58,7 @@ impl<'a> SourceCopy<'a> {
         command
             .args(arguments)
             .current_dir(&self.root)
+            .env("PATH", &self.path)
             .env_remove("BOOTLACE_STORE");
         command
     }
