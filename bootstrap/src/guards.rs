@@ -48,10 +48,7 @@ impl Session {
         }
         .probe()?;
         // A result that was kept out of the store stays out.
-        if has_run
-            && plan.effective_cache() != Cache::Off
-            && self.store.result(&action.key()).is_some()
-        {
+        if has_run && plan.cache != Cache::Off && self.store.result(&action.key()).is_some() {
             let mut result = result.clone();
             result.ran_compiler = Some(true);
             self.store.record(action.key(), &result)?;

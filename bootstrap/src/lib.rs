@@ -83,7 +83,7 @@ pub use repro::{Finding, Repro, ReproOptions, ReproVerdict, Trial, TrialStatus};
 pub use session::{Options, Session};
 pub use settings::{SETTINGS_FILE, Settings};
 pub use stage::{Cache, Finished, Stage, StageId, StagePlan};
-pub use surroundings::{CommandHook, Surroundings};
+pub use surroundings::Surroundings;
 pub use tools::{FoundTool, find_program};
 pub use tree::{Difference, Entry, Tree};
 pub use verdict::{DEFAULT_LAST_STAGE, Judgement, Verdict};

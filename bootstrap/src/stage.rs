@@ -101,16 +101,6 @@ pub struct StagePlan<'a> {
     pub folder: PathBuf,
 }
 
-impl StagePlan<'_> {
-    pub(crate) fn effective_cache(&self) -> Cache {
-        if self.surroundings.hook.is_some() {
-            Cache::Off
-        } else {
-            self.cache
-        }
-    }
-}
-
 /// A finished stage.
 #[derive(Debug, Clone)]
 #[non_exhaustive]

@@ -65,7 +65,7 @@ impl StepRunner<'_> {
             }
         }
         merge(&step, out, earlier)?;
-        if self.cache() != Cache::Off {
+        if self.plan.cache != Cache::Off {
             let all_keys = keys
                 .iter()
                 .fold(&mut Fields::new("keys"), Fields::digest)
@@ -73,10 +73,6 @@ impl StepRunner<'_> {
             History::save(&history_file, all_keys, &step)?;
         }
         Ok(step)
-    }
-
-    fn cache(&self) -> Cache {
-        self.plan.effective_cache()
     }
 
     fn look_up(&self, action: Action, key: &Digest) -> Finished {
@@ -88,7 +84,7 @@ impl StepRunner<'_> {
                 .filter_map(|(_, entry)| entry.digest());
             self.trust == Trust::Records || files.all(|digest| store.open_file(&digest).is_some())
         };
-        let found = if self.cache() == Cache::Use {
+        let found = if self.plan.cache == Cache::Use {
             store.result(key).filter(is_sound)
         } else {
             None
@@ -140,7 +136,7 @@ impl StepRunner<'_> {
                 let result = job.run(self.reasons(action, history), &mut spares);
                 let result = result.inspect_err(|error| self.retract(keys[index], error))?;
                 recorder
-                    .add((self.cache() != Cache::Off).then(|| (keys[index], result.clone())))?;
+                    .add((self.plan.cache != Cache::Off).then(|| (keys[index], result.clone())))?;
                 results.lock().unwrap().push((index, result));
                 Ok(())
             });
@@ -162,7 +158,7 @@ impl StepRunner<'_> {
     /// An action that fails without the cache must not pass from it the next time.
     fn retract(&self, key: Digest, error: &Error) {
         if error.kind == ErrorKind::Step
-            && self.cache() == Cache::Refresh
+            && self.plan.cache == Cache::Refresh
             && let Err(cause) = self.session.store.forget(key)
         {
             self.session
@@ -171,7 +167,7 @@ impl StepRunner<'_> {
     }
 
     fn reasons(&self, action: &Action, history: &History) -> Vec<Reason> {
-        match self.cache() {
+        match self.plan.cache {
             Cache::Use => history.reasons(action),
             Cache::Refresh | Cache::Off => vec![Reason::NoCache],
         }

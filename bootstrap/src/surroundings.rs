@@ -6,17 +6,12 @@ use std::fs::{self, DirBuilder};
 use std::io;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
-use std::process::Command;
-use std::sync::Arc;
 
 use crate::digest::{Digest, Fields};
 use crate::error::{Error, IoContext, Result};
 
 /// 2000-01-01: late enough for zip and FAT, and for tools that read 0 as "missing".
 const EPOCH: u64 = 946_684_800;
-
-/// A last change to the command of an action, before it starts.
-pub type CommandHook = Arc<dyn Fn(&mut Command) + Send + Sync>;
 
 /// The conditions that actions run under. They are fixed for a bootstrap, and varied by `repro`.
 #[derive(Clone)]
@@ -36,8 +31,6 @@ pub struct Surroundings {
     pub reverse_order: bool,
     /// A command that runs the shell, such as `["setarch", "-R"]`.
     pub wrapper: Vec<String>,
-    /// Its effect cannot be keyed, so with a hook the cache is never used.
-    pub hook: Option<CommandHook>,
 }
 
 impl Surroundings {
@@ -58,7 +51,6 @@ impl Surroundings {
             mtime: EPOCH,
             reverse_order: false,
             wrapper: Vec::new(),
-            hook: None,
         }
     }
 
@@ -71,7 +63,6 @@ impl Surroundings {
             mtime,
             reverse_order,
             wrapper,
-            hook: _,
         } = self;
         let mut fields = Fields::new("surroundings");
         fields

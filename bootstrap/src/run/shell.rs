@@ -57,9 +57,7 @@ impl Job<'_> {
         command
             .current_dir(folder.path().join(Area::Sources.folder()))
             .stdin(folder.hold()?);
-        if let Some(hook) = &self.surroundings.hook {
-            hook(&mut command);
-        }
+
         Ok(command)
     }
 
