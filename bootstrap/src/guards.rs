@@ -67,11 +67,7 @@ impl Session {
                 .iter()
                 .any(|finished| finished.action.input_at(Area::Sources, path).is_some())
         };
-        // A script of another name may well be the compiler's source, and compile to itself.
-        let is_product = |path: &str| {
-            Path::new(path).file_name() == Path::new(&stage.compiler).file_name()
-                || !is_script(&self.project().root.join(path))
-        };
+        let is_product = |path: &str| self.is_built_program(path, &stage.compiler);
         let mut copies = self
             .sources()
             .iter()
@@ -86,6 +82,13 @@ impl Session {
                  if it is a launcher script, take away its executable bit and `install` it"
             ));
         Err(manifest.blame(&manifest.compiler)(error))
+    }
+
+    /// Whether the source file `path`, which has a program's bytes, was built rather than written.
+    /// A script not named like `compiler` may well be the compiler's source, and compile to itself.
+    pub(crate) fn is_built_program(&self, path: &str, compiler: &str) -> bool {
+        Path::new(path).file_name() == Path::new(compiler).file_name()
+            || !is_script(&self.project().root.join(path))
     }
 
     pub(crate) fn check_compiler(&self, stage: &Stage) -> Result<()> {

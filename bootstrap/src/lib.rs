@@ -35,6 +35,7 @@ mod evidence;
 mod files;
 mod guards;
 mod history;
+mod independence;
 mod layout;
 mod lock;
 pub mod manifest;

@@ -21,6 +21,8 @@ pub struct Surroundings {
     pub build_root: PathBuf,
     /// Environment variables. The manifest's own take precedence.
     pub environment: BTreeMap<String, String>,
+    /// Variables that also replace `$seed` and those that the manifest passes through from the caller.
+    pub overrides: BTreeMap<String, String>,
     /// A folder to hold each action's empty `HOME`, which is otherwise in the action's own.
     pub home_root: Option<PathBuf>,
     /// The umask of the command, and of its input files.
@@ -46,6 +48,7 @@ impl Surroundings {
             environment: environment
                 .map(|(name, value)| (name.to_owned(), value))
                 .into(),
+            overrides: BTreeMap::new(),
             home_root: None,
             umask: 0o022,
             mtime: EPOCH,
@@ -58,6 +61,7 @@ impl Surroundings {
         let Surroundings {
             build_root,
             environment,
+            overrides,
             home_root,
             umask,
             mtime,
@@ -71,6 +75,9 @@ impl Surroundings {
             .text(&format!("{umask} {mtime} {reverse_order}"));
         for (name, value) in environment {
             fields.text(name).text(value);
+        }
+        for (name, value) in overrides {
+            fields.text("=").text(name).text(value);
         }
         for word in wrapper {
             fields.text("").text(word);

@@ -17,7 +17,7 @@ use crate::proof::Proof;
 use crate::report::{Materials, StageReport};
 use crate::scan::scan;
 use crate::session::Session;
-use crate::stage::{Stage, StageId};
+use crate::stage::Stage;
 use crate::tree::{Difference, Entry, Tree};
 
 pub(crate) const COMMAND: &str = "verify";
@@ -49,7 +49,7 @@ pub struct Verification {
     pub caveats: Vec<String>,
     /// What was checked.
     pub file: PathBuf,
-    /// Its SHA-256; for a folder, one digest of its compared files.
+    /// Its SHA-256; for a folder, one digest of the files that were checked.
     pub given: Digest,
     /// The same for what was built.
     pub built: Digest,
@@ -80,7 +80,7 @@ impl Session {
         let (given_digest, built, differences) = match &given {
             Given::Compiler(digest, size) => compare_compiler(stage, *digest, *size),
             Given::Folder(files) => {
-                let (given, built) = (self.compared(files)?, self.compared(&stage.files)?);
+                let [given, built] = self.checkable(files, &proof)?;
                 (given.digest(), built.digest(), given.differences(&built))
             }
         };
@@ -132,53 +132,9 @@ impl Session {
                 "stages 2 and 3 differ, so {} cannot be checked",
                 verification.file.display()
             ),
-            next_step: Some("run `bootlace bootstrap` to find out why".to_owned()),
+            next_step: Some("run `bootlace bootstrap --no-cache` to find out why".to_owned()),
             evidence: Some(self.evidence(COMMAND, ["stage 2", "stage 3"], &proof.differences)?),
             ..verification
-        })
-    }
-
-    /// Builds stages 0 to 3 from nothing, in `.bootlace/verify/`. It refuses a seed, a tool or a
-    /// given stage 0 that is one of `suspects`, the programs in `file`.
-    pub fn rebuild_independently(&self, file: &Path, suspects: &[Digest]) -> Result<Proof> {
-        if !self.options().no_cache {
-            return Err(Error::usage(
-                "verifying needs a session that was opened with `no_cache`",
-            ));
-        }
-        self.discard_evidence(COMMAND)?;
-        let refuse = |what: String| {
-            Err(Error::usage(format!(
-                "{} cannot vouch for itself: it is {what}",
-                file.display()
-            ))
-            .help("start from an independent compiler, with `--stage0`"))
-        };
-        // The seed is looked at on its own first, since finding the tools may run some of them.
-        let seed = &self.variables(&StageId::Number(0))?["seed"];
-        if !seed.is_empty() && suspects.contains(&self.find_named_tool(seed)?.digest) {
-            return refuse(format!("the same as the seed, {seed}"));
-        }
-        let first = u32::from(self.options().stage0.is_some());
-        for number in first..=3 {
-            let tools = self.tools(&StageId::Number(number))?.concat();
-            if let Some(tool) = tools.iter().find(|tool| suspects.contains(&tool.digest)) {
-                return refuse(format!("the same as the tool `{}`", tool.name));
-            }
-        }
-        let stage0 = self.rebuild(COMMAND, 0, self.surroundings())?;
-        if self.options().stage0.is_some()
-            && programs(&stage0[0].files)
-                .iter()
-                .any(|digest| suspects.contains(digest))
-        {
-            return refuse("part of the given stage 0".to_owned());
-        }
-        let stages = self.rebuild_after(stage0, COMMAND, 3, self.surroundings())?;
-        let differences = self.compare(&stages[2], &stages[3])?;
-        Ok(Proof {
-            stages,
-            differences,
         })
     }
 
@@ -202,25 +158,37 @@ impl Session {
         Ok(Given::Compiler(digest, metadata.len()))
     }
 
-    fn compared(&self, files: &Tree) -> Result<Tree> {
+    /// A given folder's files and stage 2's, less those that `compare` leaves out and that the
+    /// folder lacks or that change from one build to the next.
+    fn checkable(&self, given: &Tree, proof: &Proof) -> Result<[Tree; 2]> {
         let comparison = Comparison::new(&self.project().manifest)?;
-        let covered = files.iter().filter(|(path, _)| comparison.covers(path));
-        Ok(covered
-            .map(|(path, entry)| (path.clone(), entry.clone()))
-            .collect())
+        let (built, again) = (&proof.stages[2].files, &proof.stages[3].files);
+        let is_checked = |path: &str| {
+            comparison.covers(path)
+                || (given.get(path).is_some() && built.get(path) == again.get(path))
+        };
+        Ok([given, built].map(|files| {
+            let checked = files.iter().filter(|(path, _)| is_checked(path));
+            checked
+                .map(|(path, entry)| (path.clone(), entry.clone()))
+                .collect()
+        }))
     }
 
     fn caveats(&self, given: &Given, proof: &Proof) -> Result<Vec<String>> {
         let mut caveats = Vec::from_iter(seed_caveat(&proof.stages));
         let stage = &proof.stages[2];
         match given {
-            Given::Compiler(..) if self.compared(&stage.files)?.len() > 1 => caveats.push(format!(
+            Given::Compiler(..) if stage.files.len() > 1 => caveats.push(format!(
                 "only `{}` was checked; to check the files that come with it, give their folder or archive",
                 stage.compiler
             )),
             Given::Folder(files) => {
-                let unchecked = files.len() - self.compared(files)?.len();
-                caveats.extend((unchecked > 0).then(|| format!("`compare` leaves out {unchecked} of its files, which were not checked")));
+                let [checked, _] = self.checkable(files, proof)?;
+                let unchecked = files.len() - checked.len();
+                caveats.extend((unchecked > 0).then(|| {
+                    format!("{unchecked} of its files change with every build, and were not checked")
+                }));
             }
             Given::Compiler(..) => {}
         }

@@ -97,7 +97,7 @@ impl Laboratory {
             clock.set(
                 pinned(Condition::Time),
                 varied(Condition::Time),
-                &mut result.environment,
+                &mut result.overrides,
             );
         }
         result.wrapper.extend(namespaces(
@@ -158,7 +158,7 @@ impl Laboratory {
             Condition::Random => Ok("an unchanged rebuild".to_owned()),
             Condition::Time => probed(
                 "printf '%(%Y)T' -1",
-                "the clock and the sources' times, 400 days later",
+                "the clock and the inputs' times, 400 days later; not the times of files that a step writes",
                 "the clock cannot be moved: install libfaketime",
             ),
             Condition::Timezone => probed("printf '%(%H%M)T' 0", "UTC-11:37", "TZ has no effect"),
@@ -208,7 +208,8 @@ impl Laboratory {
             .args(words)
             .env_clear()
             .env("PATH", search_path())
-            .envs(&surroundings.environment);
+            .envs(&surroundings.environment)
+            .envs(&surroundings.overrides);
         let output = command.stdin(Stdio::null()).output().ok()?;
         output.status.success().then_some(output.stdout)
     }
@@ -228,5 +229,5 @@ fn set<V: Into<String>>(
     let variables = variables
         .into_iter()
         .map(|(name, value)| (name.to_owned(), value.into()));
-    surroundings.environment.extend(variables);
+    surroundings.overrides.extend(variables);
 }

@@ -70,11 +70,12 @@ impl Job<'_> {
             ("TMPDIR", folder.join(TEMPORARY_FOLDER).into()),
             ("out", area(Area::Out).into()),
         ]);
-        let named = self
-            .surroundings
-            .environment
-            .iter()
-            .chain(&recipe.variables);
+        // What the manifest sets is the same for everyone, so nothing is gained by varying it.
+        let declared = &self.session.project().manifest.variables;
+        let overrides = self.surroundings.overrides.iter();
+        let overrides = overrides.filter(|(name, _)| !declared.contains_key(name.as_str()));
+        let fixed = self.surroundings.environment.iter();
+        let named = fixed.chain(&recipe.variables).chain(overrides);
         environment.extend(named.map(|(name, value)| (name.as_str(), value.into())));
         if let Some(prev) = &recipe.prev {
             environment.insert("prev", area(Area::Prev).into());

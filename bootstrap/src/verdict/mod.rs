@@ -5,6 +5,8 @@
 
 mod unsteady;
 
+use std::time::{Duration, Instant};
+
 use serde::Serialize;
 
 use crate::action::ActionId;
@@ -20,6 +22,10 @@ use crate::stage::{Cache, Stage, StageId};
 pub const DEFAULT_LAST_STAGE: u32 = 6;
 
 const COMMAND: &str = "bootstrap";
+
+/// Before a verdict of late or diverged, stages are rebuilt until one of these is reached.
+const MOST_RECHECKS: usize = 12;
+const RECHECK_TIME: Duration = Duration::from_secs(10);
 
 /// What became of a bootstrap.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -100,10 +106,7 @@ impl Session {
         }
         let mut stages = proof.stages.clone();
         let mut judgement = self.follow_chain(&mut stages, last_stage)?;
-        // Output that varies only now and then may have passed the first check.
-        if let [.., prev, last] = &stages[3..]
-            && let Some(found) = unsteady::check(self, prev, last)?
-        {
+        if let Some(found) = self.check_again(&stages)? {
             judgement = found;
         } else {
             let evidence = self.evidence(COMMAND, ["stage 2", "stage 3"], &proof.differences)?;
@@ -113,6 +116,19 @@ impl Session {
         judgement.last_stage = stages.len() as u32 - 1;
         judgement.later_stages = stages[4..].iter().map(Stage::report).collect();
         Ok(judgement)
+    }
+
+    /// Output that varies only now and then may have passed the first check.
+    fn check_again(&self, stages: &[Stage]) -> Result<Option<Judgement>> {
+        let started = Instant::now();
+        let latest_first = stages[1..].windows(2).rev().cycle();
+        for pair in latest_first.take(MOST_RECHECKS) {
+            let found = unsteady::check(self, &pair[0], &pair[1])?;
+            if found.is_some() || started.elapsed() > RECHECK_TIME {
+                return Ok(found);
+            }
+        }
+        Ok(None)
     }
 
     /// Adds stages until one equals an earlier one.

@@ -56,6 +56,20 @@ fn finds(causes: &[&str], script: &str) {
 }
 
 #[test]
+fn a_variable_that_is_passed_through_is_varied_but_one_that_is_set_is_not() {
+    let project = leaking("echo $TZ");
+    project.add_keys(r#"pass = ["TZ"]"#);
+    let mut command = project.command(&["repro", "--json"]);
+    let output = command.env("TZ", "JST-9").output().unwrap();
+    let report: Value = serde_json::from_slice(&output.stdout).unwrap();
+    assert_eq!(report["causes"], json!(["timezone"]));
+
+    let project = leaking("echo $TZ");
+    project.add_tables("[variables]\nTZ = 'JST-9'");
+    repro(&project, 0);
+}
+
+#[test]
 fn a_reproducible_build_has_no_causes_and_takes_three_builds() {
     let report = clean_report();
     assert_eq!(

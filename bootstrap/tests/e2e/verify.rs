@@ -108,6 +108,76 @@ fn a_compiler_cannot_vouch_for_itself() {
 }
 
 #[test]
+fn a_checked_in_seed_cannot_vouch_for_itself() {
+    let project = Project::toy();
+    let trace = project.outside("ran");
+    let copier = format!("#!/bin/sh\ntouch '{}'\ncat \"$0\"\n", trace.display());
+    project.write_program("src/boot/toy", &copier);
+    project.replace(
+        "bootstrap.toml",
+        "install src/toy.sh",
+        "install src/boot/toy",
+    );
+    project.add_keys(r#"seed = "sh""#);
+    let verify = |more: &[&str]| project.run(&[&["verify", "src/boot/toy"], more].concat());
+    verify(&[]).exits(2).says("the source file `src/boot/toy`");
+    verify(&["--stage0", "cat"])
+        .exits(2)
+        .says("stage 0 has the same `toy`");
+    assert!(!trace.exists());
+}
+
+#[test]
+fn a_seed_that_stage_0_ignores_is_not_taken_for_independent() {
+    let project = seeded();
+    release(&project, &[]);
+    let verify = || project.run(&["verify", "released", "--stage0", "clean"]);
+    verify().exits(0);
+    project.replace(
+        "bootstrap.toml",
+        r#""$seed" src"#,
+        r#"CC="$seed" clean src"#,
+    );
+    verify()
+        .exits(2)
+        .says("stage 0 is the same without the seed");
+}
+
+#[test]
+fn a_lucky_fixpoint_is_forgotten_once_it_is_contradicted() {
+    let project = seeded();
+    let switch = project.outside("unsteady");
+    let noise = format!(
+        "if [ -e {} ]; then echo $RANDOM$RANDOM; fi",
+        switch.display()
+    );
+    project.add_tables(&format!("[[stage]]\nrun = '{noise} > $out/noise'"));
+    release(&project, &[]);
+    project.write(&switch, "");
+    project.run(&["verify", "released"]).exits(1);
+    project
+        .run(&["bootstrap"])
+        .exits(1)
+        .says("nondeterministic");
+}
+
+#[test]
+fn a_folder_is_checked_beyond_compare_wherever_the_build_is_steady() {
+    let project = seeded();
+    project.add_keys(r#"compare = ["toy"]"#);
+    project
+        .add_tables("[[stage]]\nrun = 'echo library > $out/lib; echo $RANDOM$RANDOM > $out/log'");
+    release(&project, &[]);
+    shell(&project, "cp -r .bootlace/stage2 whole");
+    let verify = || project.run(&["verify", "whole"]);
+    verify()
+        .exits(0)
+        .says("1 of its files change with every build");
+    project.write("whole/lib", "tampered\n");
+    verify().exits(1).says("lib: differs");
+}
+
+#[test]
 fn the_given_file_is_never_run() {
     let project = seeded();
     let trace = project.outside("ran");
