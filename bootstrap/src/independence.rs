@@ -15,7 +15,7 @@ const MISSING_SEED: &str = "/nonexistent/seed";
 impl Session {
     /// Builds stages 0 to 3 from nothing, in `.bootlace/verify/`. It refuses a seed, a tool or a
     /// stage 0 that is one of `suspects`, the programs in `file`.
-    pub fn rebuild_independently(&self, file: &Path, suspects: &[Digest]) -> Result<Proof> {
+    pub(crate) fn rebuild_independently(&self, file: &Path, suspects: &[Digest]) -> Result<Proof> {
         if !self.options().no_cache {
             return Err(Error::usage(
                 "verifying needs a session that was opened with `no_cache`",

@@ -66,7 +66,7 @@ mod verdict;
 mod verify;
 mod web;
 
-pub use action::{Action, ActionId, ActionResult};
+pub use action::ActionId;
 pub use cancel::Cancel;
 pub use clean::clean;
 pub use conditions::Condition;
@@ -83,8 +83,7 @@ pub use report::{Materials, StageReport};
 pub use repro::{Finding, Repro, ReproOptions, ReproVerdict, Trial, TrialStatus};
 pub use session::{Options, Session};
 pub use settings::{SETTINGS_FILE, Settings};
-pub use stage::{Cache, Finished, Stage, StageId, StagePlan};
-pub use surroundings::Surroundings;
+pub use stage::{Stage, StageId};
 pub use tools::{FoundTool, find_program};
 pub use tree::{Difference, Entry, Tree};
 pub use verdict::{DEFAULT_LAST_STAGE, Judgement, Verdict};

@@ -45,7 +45,7 @@ impl Session {
     }
 
     /// The same from a given stage 0, such as one from [`Session::adopt`].
-    pub fn bootstrap_from(&self, stage0: Stage) -> Result<Proof> {
+    pub(crate) fn bootstrap_from(&self, stage0: Stage) -> Result<Proof> {
         let mut stages = vec![stage0];
         for number in 1..=LAST_STAGE {
             stages.push(self.build(&self.plan(StageId::Number(number), stages.last()))?);

@@ -114,7 +114,7 @@ impl Session {
     }
 
     /// The fixed surroundings of its actions.
-    pub fn surroundings(&self) -> &Surroundings {
+    pub(crate) fn surroundings(&self) -> &Surroundings {
         &self.surroundings
     }
 
@@ -124,13 +124,17 @@ impl Session {
     }
 
     /// Whether the sources on disk are no longer those that this session builds.
-    pub fn have_sources_changed(&self) -> bool {
+    pub(crate) fn have_sources_changed(&self) -> bool {
         let present = sources::find(&self.project, &self.options.settings, &self.hasher);
         !present.is_ok_and(|present| present == self.sources)
     }
 
     /// Runs one action again, without the cache. [`Session::write_tree`] gives the files of the result.
-    pub fn rerun(&self, action: &Action, surroundings: &Surroundings) -> Result<ActionResult> {
+    pub(crate) fn rerun(
+        &self,
+        action: &Action,
+        surroundings: &Surroundings,
+    ) -> Result<ActionResult> {
         run::prepare(self, surroundings)?;
         let recorder = Recorder::new(self, &action.recipe)?;
         let job = Job {
@@ -146,7 +150,7 @@ impl Session {
     }
 
     /// Makes `folder` hold exactly `tree`, whose files actions of this session have written.
-    pub fn write_tree(&self, tree: &Tree, folder: &Path) -> Result<()> {
+    pub(crate) fn write_tree(&self, tree: &Tree, folder: &Path) -> Result<()> {
         Layout {
             store: &self.store,
             origin: None,
@@ -156,7 +160,7 @@ impl Session {
     }
 
     /// Tells the observer something that the user should know.
-    pub fn note(&self, message: impl Into<String>) {
+    pub(crate) fn note(&self, message: impl Into<String>) {
         self.options.note(message);
     }
 
@@ -167,7 +171,7 @@ impl Session {
     }
 
     /// The seconds since it was opened.
-    pub fn now(&self) -> f64 {
+    pub(crate) fn now(&self) -> f64 {
         self.started.elapsed().as_secs_f64()
     }
 

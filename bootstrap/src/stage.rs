@@ -116,7 +116,7 @@ pub struct Stage {
     /// The compiler's path in `files`.
     pub compiler: String,
     /// Its actions, by step and then by input.
-    pub actions: Vec<Finished>,
+    pub(crate) actions: Vec<Finished>,
     /// The tools that its steps were keyed on.
     pub tools: Vec<FoundTool>,
     /// How long it took.
@@ -144,7 +144,7 @@ impl Stage {
 
 impl Session {
     /// The usual plan for building stage `id` with `prev`.
-    pub fn plan<'a>(&self, id: StageId, prev: Option<&'a Stage>) -> StagePlan<'a> {
+    pub(crate) fn plan<'a>(&self, id: StageId, prev: Option<&'a Stage>) -> StagePlan<'a> {
         StagePlan {
             folder: self.project().state_folder().join(id.folder_name()),
             id,
@@ -159,7 +159,7 @@ impl Session {
     }
 
     /// Builds one stage, and puts its files in the plan's folder.
-    pub fn build(&self, plan: &StagePlan) -> Result<Stage> {
+    pub(crate) fn build(&self, plan: &StagePlan) -> Result<Stage> {
         // Stored files are checked only as they are copied, so that a run with nothing to do reads none.
         let stage = match self.try_build(plan, Trust::Records) {
             Err(error) if error.kind == ErrorKind::Damaged => {
@@ -173,14 +173,14 @@ impl Session {
     }
 
     /// Takes the files in `folder` as stage `id`, without running anything.
-    pub fn adopt(&self, id: StageId, folder: &Path) -> Result<Stage> {
+    pub(crate) fn adopt(&self, id: StageId, folder: &Path) -> Result<Stage> {
         let stage = self.stage_of(id, folder, scan(folder, &self.hasher)?)?;
         self.check_compiler(&stage)?;
         Ok(stage)
     }
 
     /// The values of the manifest's variables, `$target` and `$seed` in stage `id`.
-    pub fn variables(&self, id: &StageId) -> Result<Variables> {
+    pub(crate) fn variables(&self, id: &StageId) -> Result<Variables> {
         let mut variables = self.project().manifest.variables_in(self.scope(id))?;
         let seed = if *id == StageId::Number(0) {
             self.seed(&variables)?
@@ -205,7 +205,7 @@ impl Session {
     }
 
     /// The tools of each step of stage `id`. A missing one is an error.
-    pub fn tools(&self, id: &StageId) -> Result<Vec<Vec<FoundTool>>> {
+    pub(crate) fn tools(&self, id: &StageId) -> Result<Vec<Vec<FoundTool>>> {
         let manifest = &self.project().manifest;
         let variables = self.variables(id)?;
         let find = |mut found: Vec<FoundTool>, tools: &[Spanned<Tool>]| {

@@ -54,7 +54,7 @@ impl Options {
 
 impl Session {
     /// Builds stage 0 by `plan`, or fills the plan's folder with the files that replace it.
-    pub fn stage0(&self, plan: &StagePlan) -> Result<Stage> {
+    pub(crate) fn stage0(&self, plan: &StagePlan) -> Result<Stage> {
         let Some(given) = &self.options().stage0 else {
             self.check_seed_is_used()?;
             return self.build(plan);
