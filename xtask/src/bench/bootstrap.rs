@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 use regex_lite::Regex;
 
-use super::harness::{Bench, Contender, report_time};
+use super::harness::{Bench, Contender, remove, report_time};
 use crate::source_copy::SourceCopy;
 use crate::workspace::cargo;
 
@@ -78,8 +78,8 @@ pub fn cold_and_edited(bench: &Bench) -> Result<()> {
     let [serial, cold, edited] = bench.measure(
         3,
         [
-            Contender::new(script).after(|| remove(script_output.clone())),
-            Contender::new(xtask()).after(|| remove(copy.root.join(".bootlace"))),
+            Contender::new(script).after(|| remove(script_output)),
+            Contender::new(xtask()).after(|| remove(&copy.root.join(".bootlace"))),
             Contender::new(xtask()).after(|| editor.edit()),
         ],
     )?;
@@ -93,13 +93,6 @@ pub fn cold_and_edited(bench: &Bench) -> Result<()> {
     let what =
         format!("a bootstrap after an edit in the median unit (`{unit}`), against a cold one");
     report_time(&what, edited, cold, Some(0.25));
-    Ok(())
-}
-
-fn remove(folder: PathBuf) -> Result<()> {
-    if folder.exists() {
-        fs::remove_dir_all(folder)?;
-    }
     Ok(())
 }
 

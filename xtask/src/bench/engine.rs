@@ -8,7 +8,7 @@ use std::process::Command;
 use anyhow::{Result, ensure};
 use xshell::cmd;
 
-use super::harness::{Bench, Contender, Measurement, report, report_time};
+use super::harness::{Bench, Contender, Measurement, remove, report_growth, report_time};
 use crate::platform::available;
 
 const ACTIONS: usize = 3000;
@@ -93,14 +93,7 @@ pub fn scaling(bench: &Bench) -> Result<()> {
 
 fn report_scaling(work: &str, [large, small]: [Measurement; 2]) {
     let what = format!("30,000 actions a stage against 3,000, {work}");
-    report_time(&format!("{what}: time"), large, small, Some(12.0));
-    report(
-        &format!("{what}: memory"),
-        large,
-        small,
-        large.megabytes / small.megabytes,
-        Some(12.0),
-    );
+    report_growth(&what, large, small, 12.0);
 }
 
 pub fn tcc(bench: &Bench) -> Result<()> {
@@ -149,13 +142,6 @@ fn bootstrap<'a>(bench: &Bench, project: &Path) -> Contender<'a> {
 
 fn cold<'a>(bench: &Bench, project: &'a Path) -> Contender<'a> {
     bootstrap(bench, project).after(|| remove(&project.join(".bootlace")))
-}
-
-fn remove(folder: &Path) -> Result<()> {
-    match fs::remove_dir_all(folder) {
-        Err(error) if error.kind() != io::ErrorKind::NotFound => Err(error.into()),
-        _ => Ok(()),
-    }
 }
 
 /// Writes one graph twice: as a manifest, and for ninja.

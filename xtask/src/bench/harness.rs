@@ -98,6 +98,14 @@ impl Bench<'_> {
     }
 }
 
+/// Makes the next run a cold one. The folder need not exist.
+pub fn remove(folder: &Path) -> Result<()> {
+    match fs::remove_dir_all(folder) {
+        Err(error) if error.kind() != io::ErrorKind::NotFound => Err(error.into()),
+        _ => Ok(()),
+    }
+}
+
 pub fn print_heading() {
     println!("| what | measured | baseline | ratio | goal |\n| --- | --- | --- | --- | --- |");
 }
@@ -107,8 +115,14 @@ pub fn report_time(what: &str, work: Measurement, baseline: Measurement, goal: O
     report(what, work, baseline, work.seconds / baseline.seconds, goal);
 }
 
-/// Prints a row with any other ratio, such as that of memory.
-pub fn report(what: &str, work: Measurement, baseline: Measurement, ratio: f64, goal: Option<f64>) {
+/// Prints how time and memory grow from a `small` input to a `large` one.
+pub fn report_growth(what: &str, large: Measurement, small: Measurement, goal: f64) {
+    report_time(&format!("{what}: time"), large, small, Some(goal));
+    let ratio = large.megabytes / small.megabytes;
+    report(&format!("{what}: memory"), large, small, ratio, Some(goal));
+}
+
+fn report(what: &str, work: Measurement, baseline: Measurement, ratio: f64, goal: Option<f64>) {
     let cell = |run: Measurement| format!("{:.3} s, {:.0} MB", run.seconds, run.megabytes);
     let goal = goal.map_or_else(String::new, |goal| {
         format!(

@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 use xshell::cmd;
 
-use super::harness::{Bench, Contender, report, report_time};
+use super::harness::{Bench, Contender, report_growth, report_time};
 use crate::platform::available;
 
 const MOST_MEGABYTES: f64 = 80.0;
@@ -36,15 +36,7 @@ pub fn emit(bench: &Bench) -> Result<()> {
         return Ok(());
     };
     let [single, tenfold] = bench.measure(5, [emit(input), emit(tenfold)])?;
-    report_time("10 times the L25: time", tenfold, single, Some(11.0));
-    let growth = tenfold.megabytes / single.megabytes;
-    report(
-        "10 times the L25: memory",
-        tenfold,
-        single,
-        growth,
-        Some(11.0),
-    );
+    report_growth("10 times the L25", tenfold, single, 11.0);
     Ok(())
 }
 

@@ -7,7 +7,7 @@ use std::path::Path;
 use anyhow::Result;
 use xshell::cmd;
 
-use super::harness::{Bench, Contender, report, report_time};
+use super::harness::{Bench, Contender, report_growth};
 
 /// Ten times the input, with room for the caches that it outgrows. A square would be 100.
 const GOAL: f64 = 15.0;
@@ -90,19 +90,11 @@ pub fn growth(bench: &Bench) -> Result<()> {
         shape.write(shape.count, &bench.folder.join("whole.lace"))?;
         shape.write(shape.count / 10, &bench.folder.join("tenth.lace"))?;
         let [whole, tenth] = bench.measure(5, [emit("whole.lace"), emit("tenth.lace")])?;
-        report_time(
-            &format!("{}: time, against a tenth", shape.what),
+        report_growth(
+            &format!("{}, against a tenth", shape.what),
             whole,
             tenth,
-            Some(GOAL),
-        );
-        let memory = format!("{}: memory, against a tenth", shape.what);
-        report(
-            &memory,
-            whole,
-            tenth,
-            whole.megabytes / tenth.megabytes,
-            Some(GOAL),
+            GOAL,
         );
     }
     Ok(())

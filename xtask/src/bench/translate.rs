@@ -7,7 +7,7 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 use xshell::cmd;
 
-use super::harness::{Bench, Contender, report, report_time};
+use super::harness::{Bench, Contender, report_growth, report_time};
 use crate::platform::available;
 
 const LINES: usize = 100_000;
@@ -86,14 +86,6 @@ pub fn lace_program(bench: &Bench) -> Result<()> {
     let against_clang = format!("{what}, against `clang -O0 -S -emit-llvm`");
     report_time(&against_clang, lace, clang, Some(1.0 / 5.0));
     report_time(&format!("{what}, against `tcc -c`"), lace, tcc, None);
-    report_time("10 times the Lace: time", tenfold, lace, Some(11.0));
-    let growth = tenfold.megabytes / lace.megabytes;
-    report(
-        "10 times the Lace: memory",
-        tenfold,
-        lace,
-        growth,
-        Some(11.0),
-    );
+    report_growth("10 times the Lace", tenfold, lace, 11.0);
     Ok(())
 }
