@@ -4,7 +4,8 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-use crate::project::{Project, Run, has_tools};
+use crate::machine::has_tools;
+use crate::project::{Project, Run};
 
 fn cargo(arguments: &[&str]) -> Command {
     let mut cargo = Command::new(env!("CARGO"));

@@ -7,7 +7,8 @@ use std::process::Command;
 use serde_json::Value;
 use walkdir::WalkDir;
 
-use crate::project::{Project, Run, has_tools, skip};
+use crate::machine::{allows, has_tools};
+use crate::project::{Project, Run};
 
 /// Every file of the finished stages, with its content.
 pub fn stages(project: &Project) -> Vec<(PathBuf, Vec<u8>)> {
@@ -134,7 +135,12 @@ fn strangers_in_a_stage_are_removed() {
 #[test]
 #[ignore = "mounts a small disk in a namespace of its own"]
 fn a_full_disk_fails_the_run_and_spoils_nothing() {
-    if !has_tools(&["unshare", "mount"]) {
+    if !has_tools(&["unshare", "mount"])
+        || !allows(
+            "unshare --map-root-user --mount true",
+            "user namespaces are not allowed",
+        )
+    {
         return;
     }
     let in_namespace = |script: &str| {
@@ -142,9 +148,6 @@ fn a_full_disk_fails_the_run_and_spoils_nothing() {
         command.args(["--map-root-user", "--mount", "bash", "-ec", script]);
         command
     };
-    if Run::of(&mut in_namespace("true")).code != Some(0) {
-        return skip("user namespaces are not allowed");
-    }
     // The last command ignores a failed write, as many programs do.
     let project = Project::toy_with("head -c 100000 /dev/zero > $out/big || true");
     let script = r#"

@@ -1,7 +1,6 @@
 //! Ctrl-C, `kill -9`, and runs that meet each other.
 
 use std::fs;
-use std::hash::{BuildHasher, RandomState};
 use std::process::Child;
 use std::thread;
 use std::time::Instant;
@@ -108,30 +107,30 @@ fn a_child_left_in_the_background_does_not_hold_up_its_action() {
 
 /// Each round edits a unit, stops the run somewhere within the time that a whole one takes, and
 /// checks the next run against the stages of a project that was never stopped.
-fn survives_stops_at_random_moments(rounds: u32) {
+/// The seed fixes every choice; a moment is a fraction of the time that a run takes.
+fn survives_stops_at_random_moments(seed: u64, rounds: u32) {
     let (project, reference) = (Project::units(), Project::units());
     let started = Instant::now();
     reference.bootstrap().exits(0);
     let (cold, expected) = (started.elapsed(), stages(&reference));
-    let random = RandomState::new();
+    let mut random = fastrand::Rng::with_seed(seed);
     let (mut window, mut stopped) = (cold, 0);
     while stopped < rounds {
-        let choice = random.hash_one(Instant::now());
-        if choice.is_multiple_of(2) {
+        let (is_cold, moment) = (random.bool(), random.f64());
+        let stop = if random.u8(..10) < 8 {
+            Signal::KILL
+        } else {
+            Signal::INT
+        };
+        let word = format!("word{}", random.u64(..));
+        println!("seed {seed}: {stop:?} at {moment:.3} of {window:?}, cold: {is_cold}");
+        if is_cold {
             _ = fs::remove_dir_all(project.path(".bootlace"));
         }
-        let word = format!("word{choice}");
         project.write("src/a.sh", format!("echo {word}\n"));
         let run = project.start();
-        thread::sleep(window.mul_f64((choice >> 32) as f64 / u32::MAX as f64));
-        signal(
-            &run,
-            if choice % 10 < 8 {
-                Signal::KILL
-            } else {
-                Signal::INT
-            },
-        );
+        thread::sleep(window.mul_f64(moment));
+        signal(&run, stop);
         let was_stopped = Run::end_of(run).code != Some(0);
         stopped += u32::from(was_stopped);
         // The machine's load changes, so the window follows the runs' length.
@@ -155,13 +154,13 @@ fn survives_stops_at_random_moments(rounds: u32) {
 
 #[test]
 fn the_run_after_a_kill_is_right() {
-    survives_stops_at_random_moments(8);
+    survives_stops_at_random_moments(1, 8);
 }
 
 #[test]
 #[ignore = "takes half a minute"]
 fn the_run_after_a_kill_is_right_at_200_random_moments() {
-    survives_stops_at_random_moments(200);
+    survives_stops_at_random_moments(2, 200);
 }
 
 #[test]

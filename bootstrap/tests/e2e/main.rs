@@ -9,6 +9,7 @@ mod failures;
 mod install;
 mod interruption;
 mod isolation;
+mod machine;
 mod manifest;
 mod names;
 mod project;

@@ -6,7 +6,8 @@ use std::fs;
 use bootlace::Settings;
 use serde_json::Value;
 
-use crate::project::{Project, Run, has_tools};
+use crate::machine::has_tools;
+use crate::project::{Project, Run};
 
 const LEVELS: &str = r#"
 [variables]

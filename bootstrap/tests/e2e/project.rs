@@ -253,25 +253,6 @@ impl Run {
     }
 }
 
-/// Whether a test that needs these programs can run. In CI a missing one is a failure.
-pub fn has_tools(programs: &[&str]) -> bool {
-    let missing = programs
-        .iter()
-        .find(|program| bootlace::find_program(program).is_none());
-    missing
-        .inspect(|program| skip(&format!("`{program}` is not installed")))
-        .is_none()
-}
-
-pub fn skip(reason: &str) {
-    assert!(std::env::var_os("CI").is_none(), "{reason}");
-    // The test harness hides what `eprintln!` prints.
-    _ = std::io::Write::write_all(
-        &mut std::io::stderr(),
-        format!("skipped: {reason}\n").as_bytes(),
-    );
-}
-
 /// The limit is there to end a broken test, and is far beyond what a loaded machine needs.
 #[track_caller]
 pub fn wait_until(what: &str, condition: impl Fn() -> bool) {

@@ -2,7 +2,8 @@
 
 use bootlace::Digest;
 
-use crate::project::{Project, Run, TOY_BUILD, TOY_COMPILER, has_tools};
+use crate::machine::has_tools;
+use crate::project::{Project, Run, TOY_BUILD, TOY_COMPILER};
 
 /// A command that succeeds in stage 3 alone: only there has the previous stage counted to two.
 const IN_STAGE_3: &str = r#"{ cat "$prev/count" || true; echo; } | sed -n 1,3p > "$out/count"

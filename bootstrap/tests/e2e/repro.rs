@@ -4,7 +4,8 @@ use std::sync::OnceLock;
 
 use serde_json::{Value, json};
 
-use crate::project::{Project, Run, has_tools};
+use crate::machine::{can_vary, has_tools};
+use crate::project::{Project, Run};
 
 fn leaking(script: &str) -> Project {
     let project = Project::toy_with(&format!("{{ {script}; }} | sha256sum > $out/leak"));
@@ -27,20 +28,6 @@ fn status<'a>(report: &'a Value, condition: &str) -> &'a Value {
         .iter()
         .find(|trial| trial["condition"] == condition)
         .unwrap()["status"]
-}
-
-/// Whether this machine can vary `condition`. CI's must.
-pub fn can_vary(condition: &str) -> bool {
-    let is_tried = status(clean_report(), condition) == "passed";
-    if !is_tried {
-        assert!(
-            std::env::var_os("CI").is_none(),
-            "{condition} was not tried: {}",
-            clean_report()["conditions"]
-        );
-        eprintln!("skipped: {condition} cannot be varied here");
-    }
-    is_tried
 }
 
 #[track_caller]
@@ -78,6 +65,15 @@ fn a_reproducible_build_has_no_causes_and_takes_three_builds() {
     );
     assert_eq!(report["builds"], 3);
     assert_eq!(report["conditions"].as_array().unwrap().len(), 13);
+}
+
+#[test]
+fn every_condition_that_the_machine_can_vary_is_tried() {
+    for trial in clean_report()["conditions"].as_array().unwrap() {
+        if can_vary(trial["condition"].as_str().unwrap()) {
+            assert_eq!(trial["status"], "passed", "{trial}");
+        }
+    }
 }
 
 macro_rules! planted {

@@ -5,7 +5,8 @@ use std::path::Path;
 use std::process::Command;
 use std::sync::OnceLock;
 
-use crate::project::{Project, Run, has_tools};
+use crate::machine::has_tools;
+use crate::project::{Project, Run};
 
 const EXAMPLES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../examples");
 

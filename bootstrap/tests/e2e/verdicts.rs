@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::project::{Project, TOY_COMPILER, has_tools};
-use crate::repro::can_vary;
+use crate::machine::{can_vary, has_tools};
+use crate::project::{Project, TOY_COMPILER};
 
 fn diagnosis(project: &Project) -> Value {
     project.run(&["bootstrap", "--json"]).exits(1).json()
@@ -155,13 +155,9 @@ fn a_race_between_processors_is_found() {
 
 #[test]
 fn recording_the_number_of_processors_is_not_the_cause_of_random_output() {
-    let report = unsteady("nproc; date +%s%N");
-    assert!(
-        !report["causes"]
-            .as_array()
-            .unwrap()
-            .contains(&json!("cpus"))
-    );
+    if can_vary("time") && can_vary("cpus") {
+        assert_eq!(unsteady("nproc; date +%s%N")["causes"], json!(["time"]));
+    }
 }
 
 #[test]

@@ -12,7 +12,8 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use super::http;
-use crate::project::{has_tools, wait_until};
+use crate::machine::has_tools;
+use crate::project::wait_until;
 
 pub const TAB: char = '\u{e004}';
 pub const ENTER: char = '\u{e007}';
