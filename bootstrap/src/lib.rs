@@ -15,76 +15,62 @@
 //! # Ok::<(), bootlace::Error>(())
 //! ```
 //!
-//! An `xtask` that wants the whole command line instead calls [`cli::main`].
+//! An `xtask` that wants the whole command line instead calls `cli::main`. One that does not can turn
+//! off the default features, `cli` and `web`, and builds neither the argument parser nor the server.
 
 #![warn(missing_docs)]
 
-mod action;
-mod cancel;
-mod clean;
-pub mod cli;
-mod compare;
-mod conditions;
-pub mod diff;
-mod digest;
-mod doctor;
-mod document;
-mod error;
-mod event;
-mod evidence;
-mod files;
-mod guards;
-mod history;
-mod independence;
-mod layout;
-mod lock;
-pub mod manifest;
-mod pattern;
-mod plan;
-mod project;
-mod proof;
-mod rebuild;
-mod recorder;
-mod release;
-mod report;
-mod repro;
-mod run;
-mod scan;
-mod session;
-mod settings;
-mod sources;
-mod stage;
-mod stage0;
-mod stamps;
-mod step;
+// The layers. Each may use only those before it, as `tests/layers.rs` checks.
+mod sys;
+
+mod base;
+
+mod config;
+
 mod store;
-mod surroundings;
-mod tools;
-mod trace;
-mod tree;
-mod verdict;
-mod verify;
+
+mod exec;
+
+pub mod diff;
+
+mod build;
+
+mod check;
+
+mod release;
+
+mod session;
+
+#[cfg(feature = "cli")]
 mod web;
 
-pub use action::ActionId;
-pub use cancel::Cancel;
-pub use clean::clean;
-pub use conditions::Condition;
-pub use digest::Digest;
-pub use doctor::{Check, Diagnosis, doctor};
-pub use error::{Error, ErrorKind, Failure, Place, Result};
-pub use event::{Event, Observer};
-pub use evidence::Evidence;
-pub use history::Reason;
-pub use project::{MANIFEST_FILE, Project};
-pub use proof::Proof;
-pub use release::{Artifact, Delivery, Installation, Release, ReleaseRequest, host_triple};
-pub use report::{Materials, StageReport};
-pub use repro::{Finding, Repro, ReproOptions, ReproVerdict, Trial, TrialStatus};
-pub use session::{Options, Session};
-pub use settings::{SETTINGS_FILE, Settings};
-pub use stage::{Stage, StageId};
-pub use tools::{FoundTool, find_program};
-pub use tree::{Difference, Entry, Tree};
-pub use verdict::{DEFAULT_LAST_STAGE, Judgement, Verdict};
-pub use verify::{Verification, VerifyVerdict};
+#[cfg(feature = "cli")]
+pub mod cli;
+
+pub use base::cancel::Cancel;
+pub use base::digest::Digest;
+pub use base::error::{Error, ErrorKind, Failure, Place, Result};
+pub use base::event::{Event, Observer, StageReport};
+pub use base::ids::{ActionId, StageId};
+pub use base::reason::Reason;
+pub use base::tree::{Difference, Entry, Tree};
+pub use build::clean::clean;
+pub use build::materials::Materials;
+pub use build::stage::Stage;
+pub use build::tools::FoundTool;
+pub use check::conditions::Condition;
+pub use check::doctor::{Check, Diagnosis};
+pub use check::evidence::Evidence;
+pub use check::proof::Proof;
+pub use check::repro::{Finding, Repro, ReproOptions, ReproVerdict, Trial, TrialStatus};
+pub use check::verdict::{DEFAULT_LAST_STAGE, Judgement, Verdict};
+pub use check::verify::{Verification, VerifyVerdict};
+pub use config::manifest;
+pub use config::options::Options;
+pub use config::project::{MANIFEST_FILE, Project};
+pub use config::search_path::find_program;
+pub use config::settings::{SETTINGS_FILE, Settings};
+pub use release::install::Installation;
+pub use release::{Artifact, Delivery, Release, ReleaseRequest};
+pub use session::{Session, doctor};
+pub use sys::host::host_triple;

@@ -1,245 +1,128 @@
-//! One run of the engine on one project.
+//! The crate's front: one run of the engine on one project.
 
-use std::fs::{self, File};
-use std::num::NonZeroUsize;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use std::thread;
-use std::time::Instant;
+use crate::base::error::Result;
+use crate::base::tree::{Difference, Tree};
+use crate::build::Builder;
+use crate::build::materials::Materials;
+use crate::build::stage::Stage;
+use crate::check::doctor::{Diagnosis, examine};
+use crate::check::proof::{self, Proof};
+use crate::check::repro::{self, Repro, ReproOptions};
+use crate::check::verdict::{self, Judgement};
+use crate::check::verify::{self, Verification};
+use crate::config::options::Options;
+use crate::config::project::Project;
+use crate::config::settings::Settings;
+use crate::exec::environment::Environment;
+use crate::release::install::{self, Installation};
+use crate::release::{self, Delivery, Release, ReleaseRequest};
 
-use crate::action::{Action, ActionId, ActionResult};
-use crate::cancel::Cancel;
-use crate::error::{IoContext, Result};
-use crate::event::{Event, Observer};
-use crate::files;
-use crate::history::Reason;
-use crate::layout::Layout;
-use crate::lock::{Access, lock};
-use crate::project::Project;
-use crate::recorder::Recorder;
-use crate::run::{self, Job, Spares, Workshop};
-use crate::settings::Settings;
-use crate::sources;
-use crate::stamps::Hasher;
-use crate::store::Store;
-use crate::surroundings::Surroundings;
-use crate::tools::FoundTools;
-use crate::tree::Tree;
-
-const DEFAULT_STORE_LIMIT_MB: u64 = 4096;
-const STAMPS_FILE: &str = "stamps";
-pub(crate) const LOCK_FILE: &str = "lock";
-
-/// How a [`Session`] runs.
-#[derive(Clone, Default)]
-#[non_exhaustive]
-pub struct Options {
-    /// The user's choices; [`Settings::load`] reads the saved ones.
-    pub settings: Settings,
-    /// Runs every action and reads every file, whatever is remembered of them.
-    pub no_cache: bool,
-    /// The program that `$seed` names: an absolute path, or a name on `PATH`.
-    pub seed: Option<PathBuf>,
-    /// A folder or an archive whose files replace stage 0.
-    pub stage0: Option<PathBuf>,
-    /// Stops the run.
-    pub cancel: Cancel,
-    /// Receives the run's events.
-    pub observer: Option<Observer>,
-}
-
-impl Options {
-    pub(crate) fn note(&self, message: impl Into<String>) {
-        if let Some(observer) = &self.observer {
-            observer(&Event::Note {
-                message: message.into(),
-            });
-        }
-    }
-}
-
-/// A project's sources as they were at one moment, and the means to build them.
+/// A project's sources as they were at one moment, and the questions that can be asked of them.
 ///
 /// While it lives, other sessions of the same checkout wait.
 pub struct Session {
-    project: Project,
-    options: Options,
-    surroundings: Surroundings,
-    sources: Tree,
-    started: Instant,
-    pub(crate) store: Store,
-    pub(crate) hasher: Hasher,
-    pub(crate) workshop: Workshop,
-    pub(crate) found_tools: FoundTools,
-    _lock: File,
+    builder: Builder,
 }
 
 impl Session {
     /// Takes the project's lock, and reads its sources.
     pub fn open(project: Project, options: Options) -> Result<Session> {
-        let settings = &options.settings;
-        project.manifest.check_settings(settings)?;
-        let lock = lock_project(&project, &options)?;
-        let started = Instant::now();
-        let state = project.state_folder();
-
-        let surroundings = project.surroundings(settings);
-        let hasher = if options.no_cache {
-            Hasher::default()
-        } else {
-            Hasher::load(&state.join(STAMPS_FILE))
-        };
-        Ok(Session {
-            sources: sources::find(&project, settings, &hasher)?,
-            store: Store::open(&project.store_folder(settings), &options.cancel)?,
-            project,
-            options,
-            surroundings,
-            started,
-            hasher,
-            workshop: Workshop::default(),
-            found_tools: FoundTools::default(),
-            _lock: lock,
-        })
+        Builder::open(project, options).map(|builder| Session { builder })
     }
 
     /// Its project.
     pub fn project(&self) -> &Project {
-        &self.project
+        &self.builder.project
     }
 
     /// The options that it was opened with.
     pub fn options(&self) -> &Options {
-        &self.options
-    }
-
-    /// The fixed surroundings of its actions.
-    pub(crate) fn surroundings(&self) -> &Surroundings {
-        &self.surroundings
+        &self.builder.options
     }
 
     /// The sources, as they were when it was opened.
     pub fn sources(&self) -> &Tree {
-        &self.sources
+        &self.builder.sources
     }
 
-    /// Whether the sources on disk are no longer those that this session builds.
-    pub(crate) fn have_sources_changed(&self) -> bool {
-        let present = sources::find(&self.project, &self.options.settings, &self.hasher);
-        !present.is_ok_and(|present| present == self.sources)
+    /// The sources, and the tools that `stages` used.
+    pub fn materials<'a>(&self, stages: impl IntoIterator<Item = &'a Stage>) -> Materials {
+        self.builder.materials(stages)
     }
 
-    /// Runs one action again, without the cache. [`Session::write_tree`] gives the files of the result.
-    pub(crate) fn rerun(
-        &self,
-        action: &Action,
-        surroundings: &Surroundings,
-    ) -> Result<ActionResult> {
-        run::prepare(self, surroundings)?;
-        let recorder = Recorder::new(self, &action.recipe)?;
-        let job = Job {
-            session: self,
-            action,
-            surroundings,
-            worker: 0,
-            is_abandoned: &|| false,
-        };
-        let result = job.run(vec![Reason::NoCache], &mut Spares::default())?;
-        recorder.add(None)?;
-        recorder.finish().map(|()| result)
+    /// Builds stages 0 to 3, and compares the last two.
+    pub fn bootstrap(&self) -> Result<Proof> {
+        proof::bootstrap(&self.builder)
     }
 
-    /// Makes `folder` hold exactly `tree`, whose files actions of this session have written.
-    pub(crate) fn write_tree(&self, tree: &Tree, folder: &Path) -> Result<()> {
-        Layout {
-            store: &self.store,
-            origin: None,
-            surroundings: None,
-        }
-        .update(folder, tree, &self.hasher)
+    /// The files that the manifest's `compare` covers and that differ between two stages.
+    pub fn compare(&self, left: &Stage, right: &Stage) -> Result<Vec<Difference>> {
+        proof::compare(&self.project().manifest, left, right)
     }
 
-    /// Tells the observer something that the user should know.
-    pub(crate) fn note(&self, message: impl Into<String>) {
-        self.options.note(message);
+    /// Builds the compiler for `target` with `proven`.
+    pub fn cross_build(&self, proven: &Stage, target: &str) -> Result<Stage> {
+        proof::cross_build(&self.builder, proven, target)
     }
 
-    pub(crate) fn emit(&self, event: Event) {
-        if let Some(observer) = &self.options.observer {
-            observer(&event);
-        }
+    /// Runs the manifest's `[[test]]` steps, if it has any, with `proven` as `$prev`.
+    pub fn test(&self, proven: &Stage) -> Result<Option<Stage>> {
+        proof::test(&self.builder, proven)
     }
 
-    /// The seconds since it was opened.
-    pub(crate) fn now(&self) -> f64 {
-        self.started.elapsed().as_secs_f64()
+    /// Gives the verdict on `proof`. For a failed one it reruns what it needs, without the cache,
+    /// and builds no stage past `last_stage`.
+    pub fn judge(&self, proof: &Proof, last_stage: u32) -> Result<Judgement> {
+        verdict::judge(&self.builder, proof, last_stage)
     }
 
-    pub(crate) fn jobs(&self) -> usize {
-        self.options
-            .settings
-            .jobs
-            .or_else(|| thread::available_parallelism().ok())
-            .map_or(1, NonZeroUsize::get)
+    /// Rebuilds stages 0 to 2 without the cache, unchanged and under varied conditions.
+    pub fn repro(&self, options: &ReproOptions) -> Result<Repro> {
+        repro::repro(&self.builder, options)
     }
 
-    /// The path in `.bootlace/KIND/` that belongs to `action`.
-    pub(crate) fn state_path(&self, kind: &str, action: &ActionId) -> PathBuf {
-        let slug = action.slug(self.project.manifest.name.get_ref());
-        self.project
-            .state_folder()
-            .join(kind)
-            .join(action.stage.folder_name())
-            .join(slug)
+    /// Rebuilds from stage 0, and compares stage 2 with a compiler or with a folder of a whole stage.
+    ///
+    /// The session must have been opened with `no_cache`, so that it has read every source itself.
+    pub fn verify(&self, file: &Path) -> Result<Verification> {
+        verify::verify(&self.builder, file)
     }
 
-    fn tidy_up(&self) -> Result<()> {
-        if self.workshop.has_worked()
-            && !self.options.cancel.is_cancelled()
-            && self.have_sources_changed()
-        {
-            self.note("the sources changed during the run; its result is about them as they were at its start");
-        }
-        self.hasher
-            .save(&self.project.state_folder().join(STAMPS_FILE))?;
-        let limit_mb = self
-            .options
-            .settings
-            .store_limit_mb
-            .unwrap_or(DEFAULT_STORE_LIMIT_MB);
-        if !self.store.trim(limit_mb.saturating_mul(1 << 20))? {
-            self.note(format!(
-                "this run does not fit in the store's {limit_mb} MB: raise `store-limit-mb`"
-            ));
-        }
-        Ok(())
+    /// Whether `file` is for [`Session::verify_archive`] rather than [`Session::verify`].
+    pub fn is_release_archive(&self, file: &Path) -> bool {
+        release::verify::is_release_archive(&self.builder, file)
+    }
+
+    /// Rebuilds an archive of a release from stage 0, and compares the bytes. The session must have
+    /// been opened with `no_cache`.
+    ///
+    /// Tools other than the provenance's are an error, since a difference would then prove nothing.
+    /// With `any_tools`, they are one only if there is a difference.
+    pub fn verify_archive(&self, file: &Path, any_tools: bool) -> Result<Verification> {
+        release::verify::verify_archive(&self.builder, file, any_tools)
+    }
+
+    /// Proves the fixpoint, runs the tests, cross-builds, and writes the release to `dist/`.
+    pub fn dist(&self, request: &ReleaseRequest) -> Result<Delivery<Release>> {
+        release::dist(&self.builder, request)
+    }
+
+    /// Proves the fixpoint, and installs `files` of `[dist]`, or else the compiler alone.
+    pub fn install(&self, prefix: &Path) -> Result<Delivery<Installation>> {
+        install::install(&self.builder, prefix)
     }
 }
 
-impl Drop for Session {
-    fn drop(&mut self) {
-        if !thread::panicking()
-            && let Err(error) = self.tidy_up()
-        {
-            self.note(error.message);
-        }
-    }
+/// Looks for everything that the project uses, and goes on past what is missing. It builds nothing.
+pub fn doctor(project: Result<(Project, Options)>) -> Diagnosis {
+    examine(project.and_then(|(project, options)| Builder::open(project, options)))
 }
 
-pub(crate) fn lock_project(project: &Project, options: &Options) -> Result<File> {
-    let state = project.state_folder();
-    files::create_folder(&state)?;
-    let lock = lock(
-        &state.join(LOCK_FILE),
-        Access::Exclusive,
-        &options.cancel,
-        || {
-            options.note("waiting for another run in this project");
-        },
-    )?;
-    let ignore_file = state.join(".gitignore");
-    if !fs::read(&ignore_file).is_ok_and(|content| content == b"*\n") {
-        fs::write(&ignore_file, "*\n").cannot("write", &ignore_file)?;
+impl Project {
+    /// The fixed environment of its actions under these settings.
+    pub fn surroundings(&self, settings: &Settings) -> Environment {
+        Environment::fixed(self.build_root(settings))
     }
-    Ok(lock)
 }

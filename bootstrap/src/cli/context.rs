@@ -7,12 +7,12 @@ use std::sync::{Arc, Mutex};
 
 use serde::Serialize;
 use serde_json::{Value, json};
-use signal_hook::consts::{SIGINT, SIGTERM};
 
 use super::progress::Progress;
 use super::{findings, render};
-use crate::error::IoContext;
-use crate::trace::Trace;
+use crate::base::error::IoContext;
+use crate::cli::trace::Trace;
+use crate::sys::signals;
 use crate::web::Record;
 use crate::{Cancel, Event, Options, Project, Result, Session, Settings};
 
@@ -91,6 +91,7 @@ impl Outcome {
 pub(super) struct Context {
     pub flags: Flags,
     /// What the user typed to run this program, such as `cargo xtask`.
+    #[cfg_attr(not(feature = "web"), expect(dead_code))]
     pub program: String,
     /// Ctrl-C sets it, or the web page's Cancel.
     pub cancel: Cancel,
@@ -132,14 +133,7 @@ impl Listeners {
 
 pub(super) fn cancel_on_signals() -> Cancel {
     let cancel = Cancel::default();
-    // Catching SIGHUP would defeat `nohup`.
-    for signal in [SIGINT, SIGTERM] {
-        // A second Ctrl-C does not wait. Registering fails only for signals that cannot be caught.
-        if signal == SIGINT {
-            _ = signal_hook::flag::register_conditional_shutdown(signal, 130, cancel.0.clone());
-        }
-        _ = signal_hook::flag::register(signal, cancel.0.clone());
-    }
+    signals::set_on_interrupt(&cancel.0);
     cancel
 }
 

@@ -9,8 +9,8 @@ use serde::Serialize;
 
 use super::context::{Context, Outcome};
 use crate::Result;
+use crate::base::error::unreadable;
 use crate::diff::{self, Diff, Nature};
-use crate::evidence::unreadable;
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {

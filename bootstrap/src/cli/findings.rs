@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::context::Outcome;
 use super::render;
-use crate::error::IoContext;
+use crate::base::error::IoContext;
 use crate::{Error, Evidence, Result};
 
 /// GitHub Actions shows what a step appends to the file that this names.

@@ -13,7 +13,8 @@ use serde_json::{Value, json};
 use super::context::{Context, Flags, Outcome};
 use super::render;
 use super::report::record_ending;
-use crate::web::{self, Record, Runner, Workbench};
+use crate::web::Record;
+use crate::web::gui::{self, App, Runner};
 use crate::{Cancel, Error, Options, Project, Result};
 
 #[derive(clap::Args)]
@@ -32,8 +33,8 @@ pub(super) fn run(context: &Context, arguments: Arguments) -> Result<Outcome> {
         shared: shared_flags(&context.flags)?,
     };
     runner.open()?;
-    let workbench = Arc::new(Workbench::new(runner));
-    let addresses = web::listen(workbench.clone(), arguments.port.unwrap_or_default())?;
+    let app = Arc::new(App::new(runner));
+    let addresses = gui::listen(app.clone(), arguments.port.unwrap_or_default())?;
     render::print(&if context.flags.json {
         format!("{}\n", json!({ "url": addresses.page }))
     } else {
@@ -45,7 +46,7 @@ pub(super) fn run(context: &Context, arguments: Arguments) -> Result<Outcome> {
     while !context.cancel.is_cancelled() {
         thread::sleep(Duration::from_millis(100));
     }
-    workbench.close();
+    app.close();
     Ok(Outcome {
         code: Error::interrupted().exit_code(),
         ..Outcome::new(true, String::new(), Value::Null)

@@ -6,7 +6,7 @@ use std::io::{ErrorKind, Write};
 use serde_json::{Value, json};
 
 use super::context::{Context, Outcome, absolute};
-use crate::error::IoContext;
+use crate::base::error::IoContext;
 use crate::{Error, MANIFEST_FILE, Result};
 
 const STARTER: &str = include_str!("starter.toml");

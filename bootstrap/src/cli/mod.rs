@@ -7,6 +7,7 @@ mod diff;
 mod dist;
 mod doctor;
 mod findings;
+#[cfg(feature = "web")]
 mod gui;
 mod init;
 mod install;
@@ -14,6 +15,7 @@ mod progress;
 mod render;
 mod report;
 mod repro;
+mod trace;
 mod verify;
 
 use std::ffi::OsString;
@@ -60,6 +62,7 @@ enum Command {
     /// Remove the stages and logs, and empty the store
     Clean,
     /// Open a page in the browser that runs these commands and shows their results
+    #[cfg(feature = "web")]
     Gui(gui::Arguments),
 }
 
@@ -75,6 +78,7 @@ impl Command {
             Command::Doctor => doctor::run(context),
             Command::Init(arguments) => init::run(context, arguments),
             Command::Clean => clean::run(context),
+            #[cfg(feature = "web")]
             Command::Gui(arguments) => gui::run(context, arguments),
         }
     }

@@ -47,7 +47,9 @@ impl Progress {
             }
             Event::ActionFinished { .. } => self.with_bar(|bar| bar.inc(1)),
             Event::StageFinished(_) => self.finish(),
-            Event::Note { message } => self.line(&format!("note: {message}")),
+            Event::Note { message } | Event::Waiting { message, .. } => {
+                self.line(&format!("note: {message}"))
+            }
             _ => {}
         }
     }

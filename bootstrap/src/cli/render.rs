@@ -7,7 +7,7 @@ use std::process::ExitCode;
 
 use serde_json::json;
 
-use crate::run::quote;
+use crate::base::quote::quote;
 use crate::{Difference, Digest, Entry, Error, Failure, StageReport};
 
 /// How many differing files are listed. `--json` has them all.

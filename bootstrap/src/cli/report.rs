@@ -8,9 +8,10 @@ use std::sync::Arc;
 use serde_json::json;
 
 use super::context::Outcome;
-use crate::error::IoContext;
+use crate::Result;
+use crate::base::error::IoContext;
+use crate::base::files;
 use crate::web::{self, Record};
-use crate::{Result, files};
 
 /// The arguments of a command that can write a report.
 #[derive(clap::Args)]

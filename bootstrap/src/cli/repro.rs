@@ -2,7 +2,8 @@
 
 use super::context::{Context, Outcome, Start};
 use super::findings::{Findings, name_of};
-use crate::{Condition, ReproOptions, Result, conditions};
+use crate::check::conditions;
+use crate::{Condition, ReproOptions, Result};
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {

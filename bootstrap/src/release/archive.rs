@@ -14,9 +14,9 @@ use tar::EntryType;
 
 use super::Artifact;
 use super::package::{Member, Package};
-use crate::digest::Digest;
-use crate::error::{IoContext, Result};
-use crate::tree::{Entry, parents};
+use crate::base::digest::Digest;
+use crate::base::error::{IoContext, Result};
+use crate::base::tree::{Entry, parents};
 
 const FOLDER: &Member = &Member::Stored(Entry::Folder, PathBuf::new());
 

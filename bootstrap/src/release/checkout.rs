@@ -9,17 +9,17 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use super::dist_table;
 use super::git::Git;
 use super::{FOLDER, host_triple, package};
-use crate::error::{Error, IoContext, Result};
-use crate::pattern::relative_path;
-use crate::project::STATE_FOLDER;
-use crate::scan;
-use crate::session::Session;
-use crate::settings::SETTINGS_FILE;
-use crate::tree::{Entry, Tree, parents};
+use crate::base::error::{Error, IoContext, Result};
+use crate::base::pattern::relative_path;
+use crate::base::scan;
+use crate::base::tree::{Entry, Tree, parents};
+use crate::build::Builder;
+use crate::config::project::{RECORD_FILE, STATE_FOLDER};
+use crate::config::settings::SETTINGS_FILE;
 
-pub(crate) const RECORD_FILE: &str = ".bootlace-source.json";
 const RECORD_VERSION: u32 = 1;
 const CHANGES_LISTED: usize = 10;
 
@@ -42,18 +42,18 @@ struct Record {
 }
 
 impl Checkout {
-    pub fn read(session: &Session, targets: &BTreeSet<String>) -> Result<Checkout> {
-        let root = &session.project().root;
-        let needed = needed_files(session, targets)?;
+    pub fn read(builder: &Builder, targets: &BTreeSet<String>) -> Result<Checkout> {
+        let root = &builder.project.root;
+        let needed = needed_files(builder, targets)?;
         // A source archive may well be unpacked inside some other repository.
         let is_unpacked = root.join(RECORD_FILE).exists() && !root.join(".git").exists();
         let mut checkout = match Git::around(root) {
-            _ if is_unpacked => Checkout::of_record(session, &needed)?,
-            Some(git) => Checkout::of_git(session, &git, &needed)?,
+            _ if is_unpacked => Checkout::of_record(builder, &needed)?,
+            Some(git) => Checkout::of_git(builder, &git, &needed)?,
             None => Checkout {
                 files: needed,
                 commit: None,
-                time: session.surroundings().mtime,
+                time: builder.environment.mtime,
                 changes: BTreeSet::new(),
             },
         };
@@ -61,16 +61,16 @@ impl Checkout {
         Ok(checkout)
     }
 
-    fn of_git(session: &Session, git: &Git, needed: &Tree) -> Result<Checkout> {
+    fn of_git(builder: &Builder, git: &Git, needed: &Tree) -> Result<Checkout> {
         let head = git.head()?;
         let own = |paths: Vec<String>| {
             paths
                 .into_iter()
-                .filter(|path| !is_written_by_engine(session, path))
+                .filter(|path| !is_written_by_engine(builder, path))
         };
         let tracked: BTreeSet<String> = own(git.tracked()?).collect();
         let mut changes: BTreeSet<String> = own(git.untracked()?).collect();
-        let files = gather(session, tracked.iter().chain(&changes), needed)?;
+        let files = gather(builder, tracked.iter().chain(&changes), needed)?;
         match head {
             Some(_) => changes.extend(own(git.modified()?)),
             None => changes.extend(tracked.clone()),
@@ -87,7 +87,7 @@ impl Checkout {
         );
         let time = head
             .as_ref()
-            .map_or(session.surroundings().mtime, |head| head.time);
+            .map_or(builder.environment.mtime, |head| head.time);
         Ok(Checkout {
             files,
             commit: head.map(|head| head.id),
@@ -96,15 +96,15 @@ impl Checkout {
         })
     }
 
-    fn of_record(session: &Session, needed: &Tree) -> Result<Checkout> {
+    fn of_record(builder: &Builder, needed: &Tree) -> Result<Checkout> {
         let Record {
             commit,
             time,
             mut changes,
             files: recorded,
             ..
-        } = Record::read(&session.project().root.join(RECORD_FILE))?;
-        let files = gather(session, recorded.iter().map(|(path, _)| path), needed)?;
+        } = Record::read(&builder.project.root.join(RECORD_FILE))?;
+        let files = gather(builder, recorded.iter().map(|(path, _)| path), needed)?;
         changes.extend(
             recorded
                 .differences(&files)
@@ -183,16 +183,16 @@ impl Record {
 }
 
 /// What a release cannot be made again without: the manifest, its sources, and those of `[dist]`.
-fn needed_files(session: &Session, targets: &BTreeSet<String>) -> Result<Tree> {
-    let mut needed = session.sources().clone();
+fn needed_files(builder: &Builder, targets: &BTreeSet<String>) -> Result<Tree> {
+    let mut needed = builder.sources.clone();
     for target in targets
         .iter()
-        .chain(&session.dist_table()?.targets)
+        .chain(&dist_table(builder)?.targets)
         .chain([&host_triple()])
     {
-        needed.extend(package::source_files(session, target)?.iter());
+        needed.extend(package::source_files(builder, target)?.iter());
     }
-    let manifest = &session.project().manifest_path;
+    let manifest = &builder.project.manifest_path;
     let name = manifest
         .file_name()
         .unwrap_or_default()
@@ -203,7 +203,7 @@ fn needed_files(session: &Session, targets: &BTreeSet<String>) -> Result<Tree> {
         scan::entry(
             manifest,
             &fs::metadata(manifest).cannot("read", manifest)?,
-            &session.hasher,
+            &*builder.hashes,
         )?,
     );
     Ok(needed)
@@ -211,17 +211,17 @@ fn needed_files(session: &Session, targets: &BTreeSet<String>) -> Result<Tree> {
 
 /// `needed`, and whatever stands at `paths` now.
 fn gather<'a>(
-    session: &Session,
+    builder: &Builder,
     paths: impl Iterator<Item = &'a String>,
     needed: &Tree,
 ) -> Result<Tree> {
     let mut files = needed.clone();
     for path in paths {
-        let file = session.project().root.join(path);
+        let file = builder.project.root.join(path);
         let Ok(metadata) = fs::symlink_metadata(&file) else {
             continue;
         };
-        let entry = scan::entry(&file, &metadata, &session.hasher)?;
+        let entry = scan::entry(&file, &metadata, &*builder.hashes)?;
         if entry == Entry::Folder || files.obstacle(path, &entry).is_none() {
             files.insert(path.clone(), entry);
         }
@@ -229,13 +229,13 @@ fn gather<'a>(
     Ok(files)
 }
 
-fn is_written_by_engine(session: &Session, path: &str) -> bool {
-    let project = session.project();
+fn is_written_by_engine(builder: &Builder, path: &str) -> bool {
+    let project = &builder.project;
     let folders = [
         project.root.join(FOLDER),
         project.root.join(STATE_FOLDER),
-        project.store_folder(&session.options().settings),
-        session.surroundings().build_root.clone(),
+        project.store_folder(&builder.options.settings),
+        builder.environment.build_root.clone(),
     ];
     let is_inside = |folder: &PathBuf| {
         folder.starts_with(&project.root) && project.root.join(path).starts_with(folder)

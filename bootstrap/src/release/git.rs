@@ -3,8 +3,8 @@
 use std::path::Path;
 use std::process::{Command, Output};
 
-use crate::error::{Error, Result};
-use crate::tools::search_path;
+use crate::base::error::{Error, Result};
+use crate::config::search_path::search_path;
 
 pub(super) struct Git<'a>(&'a Path);
 

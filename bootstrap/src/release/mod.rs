@@ -4,39 +4,40 @@
 
 mod archive;
 mod checkout;
-mod departures;
 mod git;
-mod install;
+pub mod install;
+mod other_tools;
 mod package;
 mod provenance;
-mod verify;
+pub mod verify;
 
 use std::collections::BTreeSet;
-use std::env::consts::{ARCH, OS};
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
+use crate::base::digest::Digest;
+use crate::base::error::{Error, IoContext, Result};
+use crate::base::event::StageReport;
+use crate::base::files;
+use crate::build::Builder;
+use crate::build::stage::Stage;
+use crate::check::proof::Proof;
+use crate::check::proof::bootstrap;
+use crate::check::proof::cross_build;
+use crate::check::proof::test;
+use crate::config::manifest::Dist;
 use crate::diff;
-use crate::digest::Digest;
-use crate::error::{Error, IoContext, Result};
-use crate::files;
-use crate::manifest::Dist;
-use crate::proof::Proof;
-use crate::report::StageReport;
-use crate::session::Session;
-use crate::stage::Stage;
+use crate::sys::host::host_triple;
 use checkout::Checkout;
-pub(crate) use checkout::RECORD_FILE;
-pub use install::Installation;
 use package::Package;
 use provenance::Provenance;
 
 const FOLDER: &str = "dist";
 const SUMS_FILE: &str = "SHA256SUMS";
 
-/// What [`Session::dist`] is asked for.
+/// What [`crate::Session::dist`] is asked for.
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
 pub struct ReleaseRequest {
@@ -87,159 +88,148 @@ pub struct Artifact {
     pub size: u64,
 }
 
-/// The target that stage 2 is released under.
-pub fn host_triple() -> String {
-    match (OS, cfg!(target_env = "musl")) {
-        ("linux", false) => format!("{ARCH}-unknown-linux-gnu"),
-        ("linux", true) => format!("{ARCH}-unknown-linux-musl"),
-        ("macos", _) => format!("{ARCH}-apple-darwin"),
-        _ => format!("{ARCH}-unknown-{OS}"),
+/// Proves the fixpoint, runs the tests, cross-builds, and writes the release to `dist/`.
+pub fn dist(builder: &Builder, request: &ReleaseRequest) -> Result<Delivery<Release>> {
+    let targets = release_targets(builder, request)?;
+    let checkout = Checkout::read(builder, &targets)?;
+    if !request.allow_dirty {
+        checkout.refuse_changes()?;
+    }
+    let proof = bootstrap(builder)?;
+    let Some(proven) = proof.proven() else {
+        return Ok(Delivery::Unproven(proof));
+    };
+    let mut stages = proof.stages.clone();
+    stages.extend(test(builder, proven)?);
+    let mut packages = Vec::new();
+    for target in &targets {
+        let stage = stage_for(builder, &proof, target)?;
+        packages.push(Package::for_target(builder, &stage, target)?);
+        stages.extend(stage.id.target().is_some().then_some(stage));
+    }
+    packages.push(Package::of_source(builder, &checkout)?);
+    write_release(builder, &packages, &checkout, &stages).map(Delivery::Done)
+}
+
+fn dist_table(builder: &Builder) -> Result<&Dist> {
+    builder.project.manifest.dist.as_ref().ok_or_else(|| {
+        Error::usage("the manifest has no [dist] table")
+            .help("add one, with the release's `version` and the `files` to take from $out")
+    })
+}
+
+/// `NAME-VERSION`, with which the names of a release's files start.
+fn release_name(builder: &Builder) -> Result<String> {
+    let manifest = &builder.project.manifest;
+    let parts = [&manifest.name, &dist_table(builder)?.version];
+    let is_plain = |letter: char| letter.is_alphanumeric() || "-_.+~".contains(letter);
+    for part in parts {
+        let text = part.get_ref();
+        if !text.starts_with(char::is_alphanumeric) || !text.chars().all(is_plain) {
+            let error = Error::usage(format!("`{text}` cannot be part of an archive's name"))
+                .help("use letters, digits and `-_.+~`, and start with a letter or digit");
+            return Err(manifest.blame(part)(error));
+        }
+    }
+    Ok(parts.map(|part| part.get_ref().as_str()).join("-"))
+}
+
+fn release_targets(builder: &Builder, request: &ReleaseRequest) -> Result<BTreeSet<String>> {
+    let choices = [
+        &request.targets,
+        &builder.options.settings.targets,
+        &dist_table(builder)?.targets,
+        &vec![host_triple()],
+    ];
+    let mut targets: BTreeSet<String> = choices
+        .into_iter()
+        .find(|targets| !targets.is_empty())
+        .into_iter()
+        .flatten()
+        .cloned()
+        .collect();
+    // An archive left from an earlier run would lie beside sums and provenance that leave it out.
+    let folder = builder.project.root.join(FOLDER);
+    let earlier = Provenance::beside(&folder, &release_name(builder)?)
+        .ok()
+        .flatten();
+    for (file, target) in earlier.iter().flat_map(Provenance::archives) {
+        if folder.join(file).exists() && targets.insert(target.to_owned()) {
+            builder
+                .reporter
+                .note(format!("{FOLDER}/ holds {file}, so that is made again too"));
+        }
+    }
+    Ok(targets)
+}
+
+/// The proven stage for this machine, or a cross build by it.
+fn stage_for(builder: &Builder, proof: &Proof, target: &str) -> Result<Stage> {
+    let proven = proof
+        .proven()
+        .ok_or_else(|| Error::usage("stages 2 and 3 differ"))?;
+    if target != host_triple() {
+        let stage = cross_build(builder, proven, target)?;
+        refuse_host_compiler(&stage, proven)?;
+        return Ok(stage);
+    }
+    // `compare` may leave files out, and a release must hold none that failed to repeat.
+    let released = package::stage_files(builder, proven)?;
+    let rebuilt = proof.stages.last().map(|stage| &stage.files);
+    match released
+        .iter()
+        .find(|(path, entry)| rebuilt.and_then(|files| files.get(path)) != Some(entry))
+    {
+        None => Ok(proven.clone()),
+        Some((path, _)) => Err(Error::usage(format!(
+            "`{path}` is to be released, but differs between stages 2 and 3"
+        ))
+        .help("make it reproducible, or leave it out of `files` under [dist]")),
     }
 }
 
-impl Session {
-    /// Proves the fixpoint, runs the tests, cross-builds, and writes the release to `dist/`.
-    pub fn dist(&self, request: &ReleaseRequest) -> Result<Delivery<Release>> {
-        let targets = self.release_targets(request)?;
-        let checkout = Checkout::read(self, &targets)?;
-        if !request.allow_dirty {
-            checkout.refuse_changes()?;
-        }
-        let proof = self.bootstrap()?;
-        let Some(proven) = proof.proven() else {
-            return Ok(Delivery::Unproven(proof));
-        };
-        let mut stages = proof.stages.clone();
-        stages.extend(self.test(proven)?);
-        let mut packages = Vec::new();
-        for target in &targets {
-            let stage = self.stage_for(&proof, target)?;
-            packages.push(Package::for_target(self, &stage, target)?);
-            stages.extend(stage.id.target().is_some().then_some(stage));
-        }
-        packages.push(Package::of_source(self, &checkout)?);
-        self.write_release(&packages, &checkout, &stages)
-            .map(Delivery::Done)
-    }
+/// Writes into a draft folder first, so that a failure leaves the last release whole.
+fn write_release(
+    builder: &Builder,
+    packages: &[Package],
+    checkout: &Checkout,
+    stages: &[Stage],
+) -> Result<Release> {
+    let folder = builder.project.root.join(FOLDER);
+    files::create_folder(&folder)?;
+    let draft = &folder.join(".draft");
+    files::remove(draft)?;
+    files::create_folder(draft)?;
 
-    fn dist_table(&self) -> Result<&Dist> {
-        self.project().manifest.dist.as_ref().ok_or_else(|| {
-            Error::usage("the manifest has no [dist] table")
-                .help("add one, with the release's `version` and the `files` to take from $out")
-        })
-    }
+    let write = |package: &Package| {
+        builder.options.cancel.check()?;
+        archive::write(package, checkout.time, draft)
+    };
+    let archives = packages.iter().map(write).collect::<Result<Vec<_>>>()?;
+    let provenance = provenance::file_name(&release_name(builder)?);
+    files::replace(
+        &draft.join(&provenance),
+        &Provenance::new(builder, checkout, stages, &archives)?.to_json(),
+    )?;
+    let sums: String = archives
+        .iter()
+        .map(|archive| format!("{}  {}\n", archive.digest, archive.name))
+        .collect();
+    files::replace(&draft.join(SUMS_FILE), sums.as_bytes())?;
 
-    /// `NAME-VERSION`, with which the names of a release's files start.
-    fn release_name(&self) -> Result<String> {
-        let manifest = &self.project().manifest;
-        let parts = [&manifest.name, &self.dist_table()?.version];
-        let is_plain = |letter: char| letter.is_alphanumeric() || "-_.+~".contains(letter);
-        for part in parts {
-            let text = part.get_ref();
-            if !text.starts_with(char::is_alphanumeric) || !text.chars().all(is_plain) {
-                let error = Error::usage(format!("`{text}` cannot be part of an archive's name"))
-                    .help("use letters, digits and `-_.+~`, and start with a letter or digit");
-                return Err(manifest.blame(part)(error));
-            }
-        }
-        Ok(parts.map(|part| part.get_ref().as_str()).join("-"))
-    }
-
-    fn release_targets(&self, request: &ReleaseRequest) -> Result<BTreeSet<String>> {
-        let choices = [
-            &request.targets,
-            &self.options().settings.targets,
-            &self.dist_table()?.targets,
-            &vec![host_triple()],
-        ];
-        let mut targets: BTreeSet<String> = choices
-            .into_iter()
-            .find(|targets| !targets.is_empty())
-            .into_iter()
-            .flatten()
-            .cloned()
-            .collect();
-        // An archive left from an earlier run would lie beside sums and provenance that leave it out.
-        let folder = self.project().root.join(FOLDER);
-        let earlier = Provenance::beside(&folder, &self.release_name()?)
-            .ok()
-            .flatten();
-        for (file, target) in earlier.iter().flat_map(Provenance::archives) {
-            if folder.join(file).exists() && targets.insert(target.to_owned()) {
-                self.note(format!("{FOLDER}/ holds {file}, so that is made again too"));
-            }
-        }
-        Ok(targets)
-    }
-
-    /// The proven stage for this machine, or a cross build by it.
-    fn stage_for(&self, proof: &Proof, target: &str) -> Result<Stage> {
-        let proven = proof
-            .proven()
-            .ok_or_else(|| Error::usage("stages 2 and 3 differ"))?;
-        if target != host_triple() {
-            let stage = self.cross_build(proven, target)?;
-            refuse_host_compiler(&stage, proven)?;
-            return Ok(stage);
-        }
-        // `compare` may leave files out, and a release must hold none that failed to repeat.
-        let released = package::stage_files(self, proven)?;
-        let rebuilt = proof.stages.last().map(|stage| &stage.files);
-        match released
-            .iter()
-            .find(|(path, entry)| rebuilt.and_then(|files| files.get(path)) != Some(entry))
-        {
-            None => Ok(proven.clone()),
-            Some((path, _)) => Err(Error::usage(format!(
-                "`{path}` is to be released, but differs between stages 2 and 3"
-            ))
-            .help("make it reproducible, or leave it out of `files` under [dist]")),
-        }
-    }
-
-    /// Writes into a draft folder first, so that a failure leaves the last release whole.
-    fn write_release(
-        &self,
-        packages: &[Package],
-        checkout: &Checkout,
-        stages: &[Stage],
-    ) -> Result<Release> {
-        let folder = self.project().root.join(FOLDER);
-        files::create_folder(&folder)?;
-        let draft = &folder.join(".draft");
-        files::remove(draft)?;
-        files::create_folder(draft)?;
-
-        let write = |package: &Package| {
-            self.options().cancel.check()?;
-            archive::write(package, checkout.time, draft)
-        };
-        let archives = packages.iter().map(write).collect::<Result<Vec<_>>>()?;
-        let provenance = provenance::file_name(&self.release_name()?);
-        files::replace(
-            &draft.join(&provenance),
-            &Provenance::new(self, checkout, stages, &archives)?.to_json(),
-        )?;
-        let sums: String = archives
-            .iter()
-            .map(|archive| format!("{}  {}\n", archive.digest, archive.name))
-            .collect();
-        files::replace(&draft.join(SUMS_FILE), sums.as_bytes())?;
-
-        let names = archives.iter().map(|archive| archive.name.as_str());
-        names
-            .chain([provenance.as_str(), SUMS_FILE])
-            .try_for_each(|name| move_file(draft, &folder, name))?;
-        files::remove(draft)?;
-        Ok(Release {
-            checksums: folder.join(SUMS_FILE),
-            provenance: folder.join(provenance),
-            folder,
-            archives,
-            dirty: checkout.is_dirty(),
-            stages: stages.iter().map(Stage::report).collect(),
-        })
-    }
+    let names = archives.iter().map(|archive| archive.name.as_str());
+    names
+        .chain([provenance.as_str(), SUMS_FILE])
+        .try_for_each(|name| move_file(draft, &folder, name))?;
+    files::remove(draft)?;
+    Ok(Release {
+        checksums: folder.join(SUMS_FILE),
+        provenance: folder.join(provenance),
+        folder,
+        archives,
+        dirty: checkout.is_dirty(),
+        stages: stages.iter().map(Stage::report).collect(),
+    })
 }
 
 /// Steps that never read `$target` build this machine's compiler under any name.

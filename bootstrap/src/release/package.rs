@@ -3,15 +3,20 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use super::checkout::{Checkout, RECORD_FILE};
+use super::checkout::Checkout;
+use super::dist_table;
 use super::host_triple;
-use crate::error::{Error, Result};
-use crate::manifest::{Text, expand};
-use crate::pattern::{Pattern, split_exclusion};
-use crate::session::Session;
-use crate::sources;
-use crate::stage::{Stage, StageId};
-use crate::tree::{Entry, Tree};
+use super::release_name;
+use crate::base::error::{Error, Result};
+use crate::base::ids::StageId;
+use crate::base::pattern::{Pattern, split_exclusion};
+use crate::base::tree::{Entry, Tree};
+use crate::build::Builder;
+use crate::build::stage::Stage;
+use crate::config::manifest::{Text, expand};
+use crate::config::project::Project;
+use crate::config::project::RECORD_FILE;
+use crate::config::sources;
 
 /// What stands for the target in the name of the source archive.
 pub(super) const SOURCE: &str = "source";
@@ -31,9 +36,9 @@ pub(super) enum Member {
 }
 
 impl Package {
-    pub fn for_target(session: &Session, stage: &Stage, target: &str) -> Result<Package> {
-        let built = stage_files(session, stage)?;
-        let copied = source_files(session, target)?;
+    pub fn for_target(builder: &Builder, stage: &Stage, target: &str) -> Result<Package> {
+        let built = stage_files(builder, stage)?;
+        let copied = source_files(builder, target)?;
         let clashes = |(path, entry): &(&String, &Entry)| {
             built.get(path) != Some(entry) && built.obstacle(path, entry).is_some()
         };
@@ -43,7 +48,7 @@ impl Package {
             ))
             .help("leave it out of one of them"));
         }
-        let top = format!("{}-{target}", session.release_name()?);
+        let top = format!("{}-{target}", release_name(builder)?);
         let is_windows = target
             .split('-')
             .any(|part| part == "windows" || part.starts_with("mingw"));
@@ -51,20 +56,20 @@ impl Package {
             file_name: format!("{top}.{}", if is_windows { "zip" } else { "tar.gz" }),
             target: Some(target.to_owned()),
             top,
-            members: members(&copied, &session.project().root)
+            members: members(&copied, &builder.project.root)
                 .chain(members(&built, &stage.folder))
                 .collect(),
         })
     }
 
-    pub fn of_source(session: &Session, checkout: &Checkout) -> Result<Package> {
-        let top = session.release_name()?;
+    pub fn of_source(builder: &Builder, checkout: &Checkout) -> Result<Package> {
+        let top = release_name(builder)?;
         let record = (RECORD_FILE.to_owned(), Member::Generated(checkout.record()));
         Ok(Package {
             file_name: format!("{top}-{SOURCE}.tar.gz"),
             target: None,
             top,
-            members: members(&checkout.files, &session.project().root)
+            members: members(&checkout.files, &builder.project.root)
                 .chain([record])
                 .collect(),
         })
@@ -81,8 +86,8 @@ fn members<'a>(tree: &'a Tree, folder: &'a Path) -> impl Iterator<Item = (String
 }
 
 /// What `files` under `[dist]` takes from `stage`; without that table, the compiler alone.
-pub(super) fn stage_files(session: &Session, stage: &Stage) -> Result<Tree> {
-    let manifest = &session.project().manifest;
+pub(super) fn stage_files(builder: &Builder, stage: &Stage) -> Result<Tree> {
+    let manifest = &builder.project.manifest;
     let compiler_alone = [Text::new(0..0, "$compiler".to_owned())];
     let texts = manifest
         .dist
@@ -90,7 +95,7 @@ pub(super) fn stage_files(session: &Session, stage: &Stage) -> Result<Tree> {
         .map_or(&compiler_alone[..], |dist| &dist.files);
     let mut taken = Tree::default();
     let mut excluded = Vec::new();
-    for text in expanded(session, texts, &stage.id, &stage.compiler)? {
+    for text in expanded(builder, texts, &stage.id, &stage.compiler)? {
         let (is_exclusion, glob) = split_exclusion(text.get_ref());
         let pattern = Pattern::new(glob).map_err(manifest.blame(&text))?;
         if is_exclusion {
@@ -143,16 +148,15 @@ fn check_complete(files: &Tree, stage: &Stage) -> Result<()> {
 }
 
 /// What `sources` under `[dist]` takes from the project's folder for `target`.
-pub(super) fn source_files(session: &Session, target: &str) -> Result<Tree> {
-    let project = session.project();
-    let mut project = project.clone();
+pub(super) fn source_files(builder: &Builder, target: &str) -> Result<Tree> {
+    let mut project = Project::clone(&builder.project);
     project.manifest.sources = expanded(
-        session,
-        &session.dist_table()?.sources,
+        builder,
+        &dist_table(builder)?.sources,
         &stage_id(target),
         "",
     )?;
-    sources::find(&project, &session.options().settings, &session.hasher)
+    sources::find(&project, &builder.options.settings, &*builder.hashes)
 }
 
 /// The stage that is released for `target`.
@@ -166,12 +170,12 @@ pub(super) fn stage_id(target: &str) -> StageId {
 
 /// The globs with the stage's variables filled in. One that comes out empty is dropped.
 fn expanded(
-    session: &Session,
+    builder: &Builder,
     texts: &[Text],
     stage: &StageId,
     compiler: &str,
 ) -> Result<Vec<Text>> {
-    let mut variables = session.variables(stage)?;
+    let mut variables = builder.tools.variables(stage)?;
     variables.extend([
         ("compiler".to_owned(), globset::escape(compiler)),
         ("out".to_owned(), ".".to_owned()),
@@ -179,7 +183,7 @@ fn expanded(
     let mut globs = Vec::new();
     for text in texts {
         let glob = expand(text.get_ref(), |name| variables.get(name).cloned());
-        let glob = glob.map_err(session.project().manifest.blame(text))?;
+        let glob = glob.map_err(builder.project.manifest.blame(text))?;
         globs.extend((!split_exclusion(&glob).1.is_empty()).then(|| Text::new(text.span(), glob)));
     }
     Ok(globs)

@@ -10,13 +10,14 @@ use serde::{Deserialize, Serialize};
 
 use super::checkout::Checkout;
 use super::{Artifact, host_triple};
-use crate::digest::Digest;
-use crate::error::{Error, IoContext, Result};
-use crate::manifest::Variables;
-use crate::session::Session;
-use crate::stage::{Stage, StageId};
-use crate::tools::FoundTool;
-use crate::tree::Entry;
+use crate::base::digest::Digest;
+use crate::base::error::{Error, IoContext, Result};
+use crate::base::ids::StageId;
+use crate::base::tree::Entry;
+use crate::build::Builder;
+use crate::build::stage::Stage;
+use crate::build::tools::FoundTool;
+use crate::config::manifest::Variables;
 
 const STATEMENT_TYPE: &str = "https://in-toto.io/Statement/v1";
 const PREDICATE_TYPE: &str = "https://slsa.dev/provenance/v1";
@@ -69,12 +70,12 @@ pub(super) struct Machine {
 
 #[derive(Serialize, Deserialize)]
 struct RunDetails {
-    builder: Builder,
+    builder: Platform,
     byproducts: Vec<Resource>,
 }
 
 #[derive(Serialize, Deserialize)]
-struct Builder {
+struct Platform {
     id: String,
     version: BTreeMap<String, String>,
 }
@@ -107,7 +108,7 @@ pub(super) fn file_name(release: &str) -> String {
 
 impl Provenance {
     pub fn new(
-        session: &Session,
+        builder: &Builder,
         checkout: &Checkout,
         stages: &[Stage],
         archives: &[Artifact],
@@ -115,7 +116,7 @@ impl Provenance {
         let variables_of = |stage: &Stage| {
             Ok((
                 stage.id.folder_name(),
-                session.declared_variables(&stage.id)?,
+                builder.tools.declared_variables(&stage.id)?,
             ))
         };
         let build_definition = BuildDefinition {
@@ -123,18 +124,18 @@ impl Provenance {
             external_parameters: Parameters {
                 dirty: checkout.is_dirty(),
                 source_date_epoch: checkout.time,
-                profile: session.options().settings.profile.clone(),
+                profile: builder.options.settings.profile.clone(),
                 variables: stages.iter().map(variables_of).collect::<Result<_>>()?,
             },
             internal_parameters: Machine {
                 host: host_triple(),
-                build_root: session.surroundings().build_root.clone(),
+                build_root: builder.environment.build_root.clone(),
             },
-            resolved_dependencies: sources(session, checkout)
-                .chain(tools(session, stages))
+            resolved_dependencies: sources(builder, checkout)
+                .chain(tools(builder, stages))
                 .collect(),
         };
-        let builder = Builder {
+        let platform = Platform {
             id: "urn:bootlace:local".to_owned(),
             version: [("bootlace".to_owned(), env!("CARGO_PKG_VERSION").to_owned())].into(),
         };
@@ -165,7 +166,7 @@ impl Provenance {
             predicate: Predicate {
                 build_definition,
                 run_details: RunDetails {
-                    builder,
+                    builder: platform,
                     byproducts: stages.iter().map(byproduct).collect(),
                 },
             },
@@ -248,9 +249,9 @@ impl Resource {
     }
 }
 
-fn sources(session: &Session, checkout: &Checkout) -> impl Iterator<Item = Resource> {
-    let name = session
-        .project()
+fn sources(builder: &Builder, checkout: &Checkout) -> impl Iterator<Item = Resource> {
+    let name = builder
+        .project
         .manifest_path
         .file_name()
         .unwrap_or_default()
@@ -265,7 +266,7 @@ fn sources(session: &Session, checkout: &Checkout) -> impl Iterator<Item = Resou
         .clone()
         .map(|id| Resource::with_algorithm("commit", "gitCommit", id));
     [
-        Some(Resource::new(SOURCES, session.sources().digest())),
+        Some(Resource::new(SOURCES, builder.sources.digest())),
         manifest,
         commit,
     ]
@@ -273,8 +274,8 @@ fn sources(session: &Session, checkout: &Checkout) -> impl Iterator<Item = Resou
     .flatten()
 }
 
-fn tools(session: &Session, stages: &[Stage]) -> Vec<Resource> {
-    let found = session.materials(stages).tools;
+fn tools(builder: &Builder, stages: &[Stage]) -> Vec<Resource> {
+    let found = builder.materials(stages).tools;
     let resource = |tool: &FoundTool| {
         let users = stages.iter().filter(|stage| stage.tools.contains(tool));
         let annotations = Annotations {

@@ -7,19 +7,27 @@ use std::path::Path;
 
 use super::archive;
 use super::checkout::Checkout;
-use super::departures::departures;
+use super::other_tools::other_tools;
 use super::package::{Package, SOURCE};
 use super::provenance::Provenance;
+use super::release_name;
+use super::stage_for;
+use crate::base::digest::Digest;
+use crate::base::error::{Error, IoContext, Result};
+use crate::base::files;
+use crate::base::scan::scan;
+use crate::base::tree::Tree;
+use crate::build::Builder;
+use crate::build::stage::Stage;
+use crate::check::evidence;
+use crate::check::evidence::Evidence;
+use crate::check::independence::rebuild_independently;
+use crate::check::verify::verified;
+use crate::check::verify::without_fixpoint;
+use crate::check::verify::{
+    COMMAND, MISMATCH_ADVICE, Verification, VerifyVerdict, programs, seed_caveat,
+};
 use crate::diff;
-use crate::digest::Digest;
-use crate::error::{Error, IoContext, Result};
-use crate::evidence::Evidence;
-use crate::files;
-use crate::scan::scan;
-use crate::session::Session;
-use crate::stage::Stage;
-use crate::tree::Tree;
-use crate::verify::{COMMAND, MISMATCH_ADVICE, Verification, VerifyVerdict, programs, seed_caveat};
 
 const EXTENSIONS: [&str; 2] = [".tar.gz", ".zip"];
 
@@ -34,108 +42,111 @@ struct Given<'a> {
     provenance: Option<Provenance>,
 }
 
-impl Session {
-    /// Whether `file` is for [`Session::verify_archive`] rather than [`Session::verify`].
-    pub fn is_release_archive(&self, file: &Path) -> bool {
-        let name = file.to_string_lossy();
-        // A compiler can be an archive itself, as a jar is.
-        let is_packed_release =
-            || diff::is_archive(file).unwrap_or(false) && Given::read(self, file).is_ok();
-        file.is_file()
-            && (EXTENSIONS.iter().any(|extension| name.ends_with(extension)) || is_packed_release())
-    }
-
-    /// Rebuilds an archive of a release from stage 0, and compares the bytes. The session must have
-    /// been opened with `no_cache`.
-    ///
-    /// Tools other than the provenance's are an error, since a difference would then prove nothing.
-    /// With `any_tools`, they are one only if there is a difference.
-    pub fn verify_archive(&self, file: &Path, any_tools: bool) -> Result<Verification> {
-        let given = Given::read(self, file)?;
-        let departures = match (&given.provenance, &given.target) {
-            (Some(provenance), Some(target)) => departures(self, provenance, target)?,
-            _ => Vec::new(),
-        };
-        if !any_tools {
-            refuse(
-                &departures,
-                "use the same ones; or pass --any-tools to see whether these give the same archive",
-            )?;
-        }
-        let mut checkout = Checkout::read(self, &BTreeSet::from_iter(given.target.clone()))?;
-        if let Some(provenance) = &given.provenance {
-            checkout.time = provenance.parameters().source_date_epoch;
-        }
-        let (package, stages) = match &given.target {
-            None => (Package::of_source(self, &checkout)?, Vec::new()),
-            Some(target) => {
-                let proof = self.rebuild_independently(file, &programs(&given.files))?;
-                if proof.proven().is_none() {
-                    let unchecked =
-                        self.verified(file, given.digest, proof.stages[2].digest, &proof.stages);
-                    return self.without_fixpoint(unchecked, &proof);
-                }
-                let stage = self.stage_for(&proof, target)?;
-                let package = Package::for_target(self, &stage, target)?;
-                let cross = stage.id.target().is_some().then_some(stage);
-                (
-                    package,
-                    proof
-                        .stages
-                        .into_iter()
-                        .chain(cross)
-                        .collect::<Vec<Stage>>(),
-                )
-            }
-        };
-        let folder = self.project().state_folder().join("rebuilt");
-        files::remove(&folder)?;
-        files::create_folder(&folder)?;
-        let built = archive::write(&package, checkout.time, &folder)?;
-        let verification = self.verified(file, given.digest, built.digest, &stages);
-        if given.digest == built.digest {
-            let dirty = checkout
-                .is_dirty()
-                .then(|| "it matches this tree, which differs from its commit".to_owned());
-            let caveats = seed_caveat(&stages).into_iter().chain(dirty).collect();
-            return Ok(Verification {
-                caveats,
-                ..verification
-            });
-        }
-        refuse(
-            &departures,
-            "the archive differs, but that proves nothing: use the same ones",
-        )?;
-        Ok(Verification {
-            verdict: VerifyVerdict::Mismatch,
-            summary: format!("{} is not what the sources produce", file.display()),
-            next_step: Some(MISMATCH_ADVICE.to_owned()),
-            caveats: given.excuses(self, &checkout),
-            evidence: Some(self.archive_evidence(file, &folder.join(&built.name))?),
-            ..verification
-        })
-    }
-
-    fn archive_evidence(&self, given: &Path, built: &Path) -> Result<Evidence> {
-        self.discard_evidence(COMMAND)?;
-        let folder = self.evidence_folder(COMMAND);
-        for (side, archive) in [("given", given), ("built", built)] {
-            let copy = folder
-                .join(side)
-                .join(archive.file_name().unwrap_or_default());
-            files::create_parent(&copy)?;
-            fs::copy(archive, &copy).cannot("write", &copy)?;
-        }
-        Evidence::explain(folder, [given, built], ["given", "built"])
-    }
+/// Whether `file` is for [`crate::Session::verify_archive`] rather than [`crate::Session::verify`].
+pub fn is_release_archive(builder: &Builder, file: &Path) -> bool {
+    let name = file.to_string_lossy();
+    // A compiler can be an archive itself, as a jar is.
+    let is_packed_release =
+        || diff::is_archive(file).unwrap_or(false) && Given::read(builder, file).is_ok();
+    file.is_file()
+        && (EXTENSIONS.iter().any(|extension| name.ends_with(extension)) || is_packed_release())
 }
 
-fn refuse(departures: &[String], help: &str) -> Result<()> {
-    if departures.is_empty() {
+/// Rebuilds an archive of a release from stage 0, and compares the bytes. The session must have
+/// been opened with `no_cache`.
+///
+/// Tools other than the provenance's are an error, since a difference would then prove nothing.
+/// With `any_tools`, they are one only if there is a difference.
+pub fn verify_archive(builder: &Builder, file: &Path, any_tools: bool) -> Result<Verification> {
+    let given = Given::read(builder, file)?;
+    let others = match (&given.provenance, &given.target) {
+        (Some(provenance), Some(target)) => other_tools(builder, provenance, target)?,
+        _ => Vec::new(),
+    };
+    if !any_tools {
+        refuse(
+            &others,
+            "use the same ones; or pass --any-tools to see whether these give the same archive",
+        )?;
+    }
+    let mut checkout = Checkout::read(builder, &BTreeSet::from_iter(given.target.clone()))?;
+    if let Some(provenance) = &given.provenance {
+        checkout.time = provenance.parameters().source_date_epoch;
+    }
+    let (package, stages) = match &given.target {
+        None => (Package::of_source(builder, &checkout)?, Vec::new()),
+        Some(target) => {
+            let proof = rebuild_independently(builder, file, &programs(&given.files))?;
+            if proof.proven().is_none() {
+                let unchecked = verified(
+                    builder,
+                    file,
+                    given.digest,
+                    proof.stages[2].digest,
+                    &proof.stages,
+                );
+                return without_fixpoint(builder, unchecked, &proof);
+            }
+            let stage = stage_for(builder, &proof, target)?;
+            let package = Package::for_target(builder, &stage, target)?;
+            let cross = stage.id.target().is_some().then_some(stage);
+            (
+                package,
+                proof
+                    .stages
+                    .into_iter()
+                    .chain(cross)
+                    .collect::<Vec<Stage>>(),
+            )
+        }
+    };
+    let folder = builder.project.state_folder().join("rebuilt");
+    files::remove(&folder)?;
+    files::create_folder(&folder)?;
+    let built = archive::write(&package, checkout.time, &folder)?;
+    let verification = verified(builder, file, given.digest, built.digest, &stages);
+    if given.digest == built.digest {
+        let dirty = checkout
+            .is_dirty()
+            .then(|| "it matches this tree, which differs from its commit".to_owned());
+        let caveats = seed_caveat(&stages).into_iter().chain(dirty).collect();
+        return Ok(Verification {
+            caveats,
+            ..verification
+        });
+    }
+    refuse(
+        &others,
+        "the archive differs, but that proves nothing: use the same ones",
+    )?;
+    Ok(Verification {
+        verdict: VerifyVerdict::Mismatch,
+        summary: format!("{} is not what the sources produce", file.display()),
+        next_step: Some(MISMATCH_ADVICE.to_owned()),
+        caveats: given.excuses(builder, &checkout),
+        evidence: Some(archive_evidence(builder, file, &folder.join(&built.name))?),
+        ..verification
+    })
+}
+
+fn archive_evidence(builder: &Builder, given: &Path, built: &Path) -> Result<Evidence> {
+    evidence::discard(&builder.project, COMMAND)?;
+    let folder = evidence::folder(&builder.project, COMMAND);
+    for (side, archive) in [("given", given), ("built", built)] {
+        let copy = folder
+            .join(side)
+            .join(archive.file_name().unwrap_or_default());
+        files::create_parent(&copy)?;
+        fs::copy(archive, &copy).cannot("write", &copy)?;
+    }
+    Evidence::explain(folder, [given, built], ["given", "built"])
+}
+
+fn refuse(others: &[String], help: &str) -> Result<()> {
+    if others.is_empty() {
         return Ok(());
     }
-    let list = departures.join("\n  ");
+    let list = others.join("\n  ");
     Err(Error::usage(format!(
         "the tools here are not the ones in the archive's provenance:\n  {list}"
     ))
@@ -143,8 +154,8 @@ fn refuse(departures: &[String], help: &str) -> Result<()> {
 }
 
 impl<'a> Given<'a> {
-    fn read(session: &Session, path: &'a Path) -> Result<Given<'a>> {
-        let release = session.release_name()?;
+    fn read(builder: &Builder, path: &'a Path) -> Result<Given<'a>> {
+        let release = release_name(builder)?;
         let digest = File::open(path)
             .and_then(|file| Digest::of_copy(file, io::sink()))
             .cannot("read", path)?;
@@ -152,7 +163,7 @@ impl<'a> Given<'a> {
         // A damaged archive is no error: it is one that differs.
         let files = diff::unpack(path, unpacked.path())
             .ok()
-            .and_then(|()| scan(unpacked.path(), &session.hasher).ok());
+            .and_then(|()| scan(unpacked.path(), &*builder.hashes).ok());
         let files = files.unwrap_or_default();
         Ok(Given {
             path,
@@ -164,7 +175,7 @@ impl<'a> Given<'a> {
     }
 
     /// What could explain a difference, short of tampering.
-    fn excuses(&self, session: &Session, checkout: &Checkout) -> Vec<String> {
+    fn excuses(&self, builder: &Builder, checkout: &Checkout) -> Vec<String> {
         let mut excuses = Vec::from_iter(
             checkout
                 .is_dirty()
@@ -177,7 +188,7 @@ impl<'a> Given<'a> {
             ));
             return excuses;
         };
-        if provenance.sources() != Some(session.sources().digest()) {
+        if provenance.sources() != Some(builder.sources.digest()) {
             excuses.push("the provenance names other sources than these".to_owned());
         }
         if provenance.parameters().dirty {
@@ -185,7 +196,7 @@ impl<'a> Given<'a> {
                 .push("the provenance says that the release was made from a dirty tree".to_owned());
         }
         let build_root = &provenance.machine().build_root;
-        if *build_root != session.surroundings().build_root {
+        if *build_root != builder.environment.build_root {
             excuses.push(format!(
                 "the release was built under {}; if files embed that, pass it as --build-root",
                 build_root.display()

@@ -12,10 +12,10 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
-use crate::action::ActionResult;
-use crate::digest::Digest;
-use crate::error::{IoContext, Result};
-use crate::files;
+use crate::base::digest::Digest;
+use crate::base::error::{IoContext, Result};
+use crate::base::files;
+use crate::store::ActionResult;
 
 const CHECKSUM_DIGITS: usize = 8;
 const KEY_DIGITS: usize = 64;

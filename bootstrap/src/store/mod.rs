@@ -1,155 +1,40 @@
-//! The store: files by their digest, and the results of actions by their key.
-//!
-//! Nothing in it is believed unchecked, so nothing needs to be synced to disk, and a kill or a
-//! damaged file costs only time. The format's version is the name of a folder, so that programs of
-//! different versions can share a store, and no damage can make one format pass for another.
-//!
-//! ```text
-//! bootlace-v1/results        see `journal`
-//! bootlace-v1/files/DIGEST
-//! bootlace-v1/drafts/        files on their way in
-//! bootlace-v1.lock           shared by runs; exclusive for whoever removes anything
-//! ```
+//! Files by their digest, and the results of actions by their key.
 
+mod disk;
+pub mod hash_cache;
 mod journal;
+pub mod materialize;
+mod result;
 mod trim;
 
-use std::collections::HashMap;
-use std::fs::{self, File};
-use std::io;
-use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
-use std::sync::Mutex;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::fs::File;
+use std::path::Path;
 
-use tempfile::NamedTempFile;
+use crate::base::digest::Digest;
+use crate::base::error::Result;
+pub use disk::DiskStore;
+pub use result::ActionResult;
 
-use crate::action::ActionResult;
-use crate::cancel::Cancel;
-use crate::digest::Digest;
-use crate::error::{IoContext, Result};
-use crate::files;
-use crate::lock::{Access, lock};
-use crate::stamps::Stamp;
-use journal::Journal;
+pub trait Store: Send + Sync {
+    fn result(&self, key: &Digest) -> Option<ActionResult>;
 
-const FORMAT_FOLDER: &str = "bootlace-v1";
-const LOCK_FILE: &str = "bootlace-v1.lock";
+    fn record(&self, key: Digest, result: &ActionResult) -> Result<()>;
 
-pub(crate) struct Store {
-    folder: PathBuf,
-    journal: Journal,
-    lock: File,
-    /// The files whose content this run has seen, and their stamps at that time.
-    checked: Mutex<HashMap<Digest, Stamp>>,
-    /// The results that this run has used or made: the last to be evicted.
-    in_use: Mutex<Vec<Digest>>,
-    has_grown: AtomicBool,
-}
-
-impl Store {
-    pub fn open(root: &Path, cancel: &Cancel) -> Result<Store> {
-        files::create_folder(root)?;
-        let lock = lock(&root.join(LOCK_FILE), Access::Shared, cancel, || {})?;
-        let folder = root.join(FORMAT_FOLDER);
-        files::create_folder(&folder.join("files"))?;
-        files::create_folder(&folder.join("drafts"))?;
-        Ok(Store {
-            journal: Journal::load(&folder.join("results")),
-            folder,
-            lock,
-            checked: Mutex::default(),
-            in_use: Mutex::default(),
-            has_grown: AtomicBool::new(false),
-        })
-    }
-
-    /// Waits until no run uses the store in `root`, and gives the folder that holds all its content.
-    pub fn claim(root: &Path, cancel: &Cancel, on_wait: impl FnOnce()) -> Result<(File, PathBuf)> {
-        Ok((
-            lock(&root.join(LOCK_FILE), Access::Exclusive, cancel, on_wait)?,
-            root.join(FORMAT_FOLDER),
-        ))
-    }
-
-    pub fn result(&self, key: &Digest) -> Option<ActionResult> {
-        let result = self.journal.get(key)?;
-        self.in_use.lock().unwrap().push(*key);
-        Some(result)
-    }
-
-    pub fn record(&self, key: Digest, result: &ActionResult) -> Result<()> {
-        self.has_grown.store(true, Ordering::Relaxed);
-        self.in_use.lock().unwrap().push(key);
-        self.journal.append(key, Some(result))
-    }
-
-    pub fn forget(&self, key: Digest) -> Result<()> {
-        match self.journal.get(&key) {
-            Some(_) => self.journal.append(key, None),
-            None => Ok(()),
-        }
-    }
-
-    fn path(&self, digest: &Digest) -> PathBuf {
-        self.folder.join(format!("files/{digest}"))
-    }
+    /// Takes a result back.
+    fn forget(&self, key: Digest) -> Result<()>;
 
     /// Whether there is a file of this name, sound or not.
-    pub fn lists(&self, digest: &Digest) -> bool {
-        self.path(digest).exists()
-    }
+    fn lists(&self, digest: &Digest) -> bool;
 
     /// The file with this digest, if it is there and sound.
-    pub fn open_file(&self, digest: &Digest) -> Option<File> {
-        let path = self.path(digest);
-        let file = File::open(&path).ok()?;
-        let stamp = Stamp::of(&file.metadata().ok()?);
-        if self.checked.lock().unwrap().get(digest) == Some(&stamp) {
-            return Some(file);
-        }
-        if Digest::of_copy(&file, io::sink()).ok()? != *digest {
-            return None;
-        }
-        self.checked.lock().unwrap().insert(*digest, stamp);
-        io::Seek::rewind(&mut &file).ok()?;
-        Some(file)
-    }
+    fn open_file(&self, digest: &Digest) -> Option<File>;
 
     /// Copies in the file at `origin`. Gives false if it is gone or its content is not `digest`.
-    pub fn copy_in(&self, origin: &Path, digest: &Digest) -> Result<bool> {
-        let source = match File::open(origin) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(false),
-            other => other.cannot("read", origin)?,
-        };
-        let drafts = self.folder.join("drafts");
-        let draft = NamedTempFile::new_in(&drafts).cannot("write to", &drafts)?;
-        if Digest::of_copy(source, draft.as_file()).cannot("store", origin)? != *digest {
-            return Ok(false);
-        }
-        let path = self.path(digest);
-        let file = draft.persist(&path).cannot("write", &path)?;
-        self.note_added(digest, &file.metadata().cannot("read", &path)?);
-        Ok(true)
-    }
+    fn copy_in(&self, origin: &Path, digest: &Digest) -> Result<bool>;
 
-    /// Takes in an action's output, which was just hashed and which nothing will touch again.
-    pub fn move_in(&self, origin: &Path, digest: &Digest) -> Result<bool> {
-        let path = self.path(digest);
-        // A second name for the file would be a way to change it in the store.
-        let has_one_name = fs::metadata(origin).is_ok_and(|metadata| metadata.nlink() == 1);
-        if !has_one_name || fs::rename(origin, &path).is_err() {
-            return self.copy_in(origin, digest);
-        }
-        self.note_added(digest, &fs::metadata(&path).cannot("read", &path)?);
-        Ok(true)
-    }
+    /// The same for an action's output, which was just hashed and which nothing will touch again.
+    fn move_in(&self, origin: &Path, digest: &Digest) -> Result<bool>;
 
-    fn note_added(&self, digest: &Digest, metadata: &fs::Metadata) {
-        self.has_grown.store(true, Ordering::Relaxed);
-        self.checked
-            .lock()
-            .unwrap()
-            .insert(*digest, Stamp::of(metadata));
-    }
+    /// Ends a run's use of the store. Gives false if its results do not fit in `limit` bytes.
+    fn close(&self, limit: u64) -> Result<bool>;
 }

@@ -4,16 +4,17 @@ use std::collections::{HashMap, HashSet};
 use std::fs;
 use std::sync::atomic::Ordering;
 
-use super::{Journal, Store};
-use crate::digest::Digest;
-use crate::error::{IoContext, Result};
-use crate::files;
+use super::DiskStore;
+use super::journal::Journal;
+use crate::base::digest::Digest;
+use crate::base::error::{IoContext, Result};
+use crate::base::files;
 
-impl Store {
+impl DiskStore {
     /// If the store has outgrown `limit` bytes, drops the results that were used longest ago, and the
     /// files that no remaining result names. This gives up the run's hold on the store, so it comes last.
     /// Gives false if results of this very run had to go.
-    pub fn trim(&self, limit: u64) -> Result<bool> {
+    pub(super) fn trim(&self, limit: u64) -> Result<bool> {
         // While other runs use the store, the last of them to finish does this.
         if !self.has_grown.load(Ordering::Relaxed) || self.lock.try_lock().is_err() {
             return Ok(true);

@@ -32,14 +32,14 @@ const RUN_SCRIPTS: &[&str] = &files![
     "log.js",
     "view.js",
 ];
-const GUI_STYLES: &[&str] = &files!["controls.css"];
-const GUI_SCRIPTS: &[&str] = &files!["api.js", "tasks.js", "choices.js", "doctor.js", "gui.js"];
 const REPORT_SCRIPTS: &[&str] = &files!["report.js"];
 
 /// The page that `gui` serves.
+#[cfg(feature = "web")]
 pub(super) fn gui() -> String {
     let body = include_str!("page/gui.html");
-    document(body, GUI_STYLES, GUI_SCRIPTS, "'self'")
+    let scripts = files!["api.js", "tasks.js", "choices.js", "doctor.js", "gui.js"];
+    document(body, &files!["controls.css"], &scripts, "'self'")
 }
 
 /// The page of one run that has ended.

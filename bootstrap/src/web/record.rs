@@ -90,6 +90,7 @@ impl Record {
             Some(json!({ "code": code, "document": document, "at": self.seconds() }));
     }
 
+    #[cfg(feature = "web")]
     pub fn has_ended(&self) -> bool {
         self.progress.lock().unwrap().ending.is_some()
     }
@@ -110,6 +111,7 @@ impl Record {
     }
 
     /// The output so far of the action whose first event is at `position`.
+    #[cfg(feature = "web")]
     pub fn log(&self, position: usize) -> String {
         let progress = self.progress.lock().unwrap();
         match progress.running.values().find(|(id, _)| *id == position) {

@@ -66,8 +66,9 @@ export class Run {
   #apply(event, position) {
     const { at } = event;
     const stage = this.current;
-    this.latestNote = event.event === "note" ? event.message : "";
+    this.latestNote = event.event === "note" || event.event === "waiting" ? event.message : "";
     switch (event.event) {
+      case "waiting":
       case "note":
         return this.#addNote(event.message);
       case "stage-started": {

@@ -21,7 +21,7 @@ type RunEvent = { at: number } & (
   | { event: "action-started"; action: ActionId; reasons: string[]; log: string; worker: number }
   | { event: "action-finished"; id: number; succeeded: boolean; stopped: boolean }
   | ({ event: "stage-finished" } & StageReport)
-  | { event: "note"; message: string }
+  | { event: "note" | "waiting"; message: string }
 );
 
 type Problem = {

@@ -1,0 +1,165 @@
+//! The means to build stages: a project's sources as they were at one moment, a store and an executor.
+
+use std::fs::File;
+use std::path::Path;
+use std::sync::{Arc, OnceLock};
+use std::thread;
+
+use super::state::lock_project;
+use super::tools::Tools;
+use crate::base::digest::Digest;
+use crate::base::error::{Result, changed_during_run};
+use crate::base::event::Reporter;
+use crate::base::tree::Tree;
+use crate::config::options::Options;
+use crate::config::project::Project;
+use crate::config::sources;
+use crate::exec::Executor;
+use crate::exec::environment::Environment;
+use crate::exec::host_shell::HostShell;
+use crate::exec::local::LocalExecutor;
+use crate::store::hash_cache::HashCache;
+use crate::store::materialize::Materializer;
+use crate::store::{DiskStore, Store};
+
+const DEFAULT_STORE_LIMIT_MB: u64 = 4096;
+const HASH_CACHE_FILE: &str = "stamps";
+
+pub struct Builder {
+    pub project: Arc<Project>,
+    pub options: Options,
+    /// The fixed environment of its actions.
+    pub environment: Environment,
+    pub sources: Tree,
+    pub reporter: Reporter,
+    pub hashes: Arc<HashCache>,
+    pub tools: Tools,
+    pub store: Arc<dyn Store>,
+    pub(super) executor: Box<dyn Executor>,
+    /// Set before the first action runs.
+    stored_sources: OnceLock<Result<()>>,
+    _lock: File,
+}
+
+impl Builder {
+    /// Takes the project's lock, and reads its sources.
+    pub fn open(project: Project, options: Options) -> Result<Builder> {
+        let (project, settings, cancel) = (Arc::new(project), &options.settings, &options.cancel);
+        project.manifest.check_settings(settings)?;
+        let lock = lock_project(&project, &options)?;
+        let reporter = options.reporter();
+        let hashes = Arc::new(match options.no_cache {
+            true => HashCache::default(),
+            false => HashCache::load(&project.state_folder().join(HASH_CACHE_FILE)),
+        });
+        let sources = sources::find(&project, settings, &*hashes)?;
+        let store: Arc<dyn Store> =
+            Arc::new(DiskStore::open(&project.store_folder(settings), cancel)?);
+        let executor = LocalExecutor::new(
+            project.clone(),
+            store.clone(),
+            cancel.clone(),
+            reporter.clone(),
+        );
+        let environment = Environment::fixed(project.build_root(settings));
+        let shell = HostShell {
+            project: project.clone(),
+            fixed: environment.environment.clone(),
+            cancel: cancel.clone(),
+        };
+        Ok(Builder {
+            tools: Tools::new(shell, options.clone(), hashes.clone()),
+            executor: Box::new(executor),
+            project,
+            options,
+            environment,
+            sources,
+            reporter,
+            hashes,
+            store,
+            stored_sources: OnceLock::new(),
+            _lock: lock,
+        })
+    }
+
+    /// Makes `folder` hold exactly `tree`, whose files are in the store.
+    pub fn write_tree(&self, tree: &Tree, folder: &Path) -> Result<()> {
+        let writer = Materializer {
+            store: &*self.store,
+            origin: None,
+            attributes: None,
+        };
+        writer.update(folder, tree, &self.hashes)
+    }
+
+    /// Copies `files`, which lie in `folder`, into the store.
+    pub fn store_files(&self, files: &Tree, folder: &Path) -> Result<()> {
+        self.copy_in(files, folder, |digest| {
+            self.store.open_file(digest).is_some()
+        })
+    }
+
+    /// From here on the user may edit: every stage is built from the sources that were hashed.
+    pub(super) fn store_sources(&self) -> Result<()> {
+        let store = || {
+            self.copy_in(&self.sources, &self.project.root, |digest| {
+                self.store.lists(digest)
+            })
+        };
+        self.stored_sources.get_or_init(store).clone()
+    }
+
+    fn copy_in(
+        &self,
+        files: &Tree,
+        folder: &Path,
+        is_stored: impl Fn(&Digest) -> bool,
+    ) -> Result<()> {
+        for (path, entry) in files.iter() {
+            self.options.cancel.check()?;
+            let origin = folder.join(path);
+            if let Some(digest) = entry.digest()
+                && !is_stored(&digest)
+                && !self.store.copy_in(&origin, &digest)?
+            {
+                return Err(changed_during_run(&origin));
+            }
+        }
+        Ok(())
+    }
+
+    fn have_sources_changed(&self) -> bool {
+        let present = sources::find(&self.project, &self.options.settings, &*self.hashes);
+        !present.is_ok_and(|present| present == self.sources)
+    }
+
+    fn tidy_up(&self) -> Result<()> {
+        let has_worked = self.stored_sources.get().is_some_and(Result::is_ok);
+        if has_worked && !self.options.cancel.is_cancelled() && self.have_sources_changed() {
+            self.reporter.note("the sources changed during the run; its result is about them as they were at its start");
+        }
+        self.hashes
+            .save(&self.project.state_folder().join(HASH_CACHE_FILE))?;
+        let limit_mb = self
+            .options
+            .settings
+            .store_limit_mb
+            .unwrap_or(DEFAULT_STORE_LIMIT_MB);
+        if !self.store.close(limit_mb.saturating_mul(1 << 20))? {
+            self.reporter.note(format!(
+                "this run does not fit in the store's {limit_mb} MB: raise `store-limit-mb`"
+            ));
+        }
+        Ok(())
+    }
+}
+
+impl Drop for Builder {
+    fn drop(&mut self) {
+        if !thread::panicking()
+            && let Err(error) = self.tidy_up()
+        {
+            self.reporter.note(error.message);
+        }
+    }
+}

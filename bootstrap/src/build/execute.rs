@@ -1,0 +1,91 @@
+//! Hands one action to the executor, and tells the observer of it.
+
+use super::Builder;
+use super::stage::Finished;
+use super::tool_guard::ToolGuard;
+use crate::base::error::{ErrorKind, Result};
+use crate::base::event::Event;
+use crate::base::reason::Reason;
+use crate::exec::Job;
+use crate::exec::environment::Environment;
+use crate::exec::log::Log;
+use crate::store::ActionResult;
+
+impl Finished {
+    /// The one place where an action becomes a job.
+    pub(super) fn job<'a>(&'a self, environment: &'a Environment) -> Job<'a> {
+        Job {
+            action: &self.action,
+            environment,
+            prev_folder: self.prev_folder.as_deref(),
+            worker: 0,
+            is_abandoned: &|| false,
+        }
+    }
+}
+
+impl Builder {
+    /// Runs one action again, without the cache. [`Builder::write_tree`] gives the files of the result.
+    pub fn rerun(&self, finished: &Finished, environment: &Environment) -> Result<ActionResult> {
+        let guard = self.start_step(finished, environment)?;
+        let result = self.execute(finished.job(environment), vec![Reason::NoCache]);
+        self.executor.finish_step();
+        let result = result?;
+        guard.add(None)?;
+        guard.finish().map(|()| result)
+    }
+
+    /// Whether an action needs `$compiler`, where its result does not say.
+    pub fn probe(&self, finished: &Finished, environment: &Environment) -> Result<bool> {
+        self.start_step(finished, environment)?;
+        self.executor.probe(finished.job(environment))
+    }
+
+    /// Gets ready to run `first` and the other actions of its step.
+    pub(super) fn start_step<'a>(
+        &'a self,
+        first: &'a Finished,
+        environment: &Environment,
+    ) -> Result<ToolGuard<'a>> {
+        self.executor.start_step(environment)?;
+        self.store_sources()?;
+        ToolGuard::new(
+            &self.tools,
+            &*self.store,
+            &first.tools,
+            &first.action.command.variables,
+        )
+    }
+
+    pub(super) fn execute(&self, job: Job, reasons: Vec<Reason>) -> Result<ActionResult> {
+        self.options.cancel.check()?;
+        let (action, worker) = (job.action.id(), job.worker);
+        let mut log = Log::new(
+            self.project
+                .state_path("logs", &action)
+                .with_added_extension("log"),
+        )?;
+        let started = self.reporter.now();
+        self.reporter.emit(Event::ActionStarted {
+            action: action.clone(),
+            reasons,
+            log: log.path().to_owned(),
+            worker,
+            at: started,
+        });
+        let result = self.executor.execute(job, &mut log);
+        let at = self.reporter.now();
+        self.reporter.emit(Event::ActionFinished {
+            action,
+            succeeded: result.is_ok(),
+            stopped: result
+                .as_ref()
+                .is_err_and(|error| error.kind == ErrorKind::Interrupted),
+            log: log.exists().then(|| log.path().to_owned()),
+            worker,
+            at,
+            seconds: at - started,
+        });
+        result
+    }
+}

@@ -1,0 +1,165 @@
+//! Builds a stage, step by step.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use super::Builder;
+use super::plan::Planner;
+use super::schedule::{StepRunner, Trust};
+use super::stage::{Cache, Stage, StagePlan};
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::event::Event;
+use crate::base::ids::StageId;
+use crate::base::scan::scan;
+use crate::base::tree::{Entry, Tree};
+
+/// Looks at a stage before its files are put in place, and may refuse it.
+pub type Inspection<'a> = &'a dyn Fn(&Stage) -> Result<()>;
+
+impl Builder {
+    /// The usual plan for building stage `id` with `prev`.
+    pub fn plan<'a>(&self, id: StageId, prev: Option<&'a Stage>) -> StagePlan<'a> {
+        StagePlan {
+            folder: self.project.state_folder().join(id.folder_name()),
+            id,
+            prev,
+            environment: self.environment.clone(),
+            cache: if self.options.no_cache {
+                Cache::Refresh
+            } else {
+                Cache::Use
+            },
+        }
+    }
+
+    /// Builds one stage, and puts its files in the plan's folder.
+    pub fn build(&self, plan: &StagePlan, inspect: Inspection) -> Result<Stage> {
+        // Stored files are checked only as they are copied, so that a run with nothing to do reads none.
+        let stage = match self.try_build(plan, Trust::Records, inspect) {
+            Err(error) if error.kind == ErrorKind::Damaged => {
+                self.reporter
+                    .note(format!("{}; rebuilding what is missing", error.message));
+                self.try_build(plan, Trust::CheckedFiles, inspect)
+            }
+            other => other,
+        }?;
+        self.reporter.emit(Event::StageFinished(stage.report()));
+        Ok(stage)
+    }
+
+    /// Takes the files in `folder` as stage `id`, without running anything.
+    pub fn adopt(&self, id: StageId, folder: &Path) -> Result<Stage> {
+        let stage = self.stage_of(id, folder, scan(folder, &*self.hashes)?)?;
+        self.check_compiler(&stage)?;
+        Ok(stage)
+    }
+
+    fn try_build(&self, plan: &StagePlan, trust: Trust, inspect: Inspection) -> Result<Stage> {
+        let manifest = &self.project.manifest;
+        let steps = manifest.steps_of(&plan.id);
+        let names: Vec<String> = steps
+            .iter()
+            .enumerate()
+            .map(|(index, step)| step.get_ref().name_at(index))
+            .collect();
+        let started = self.reporter.now();
+        self.reporter.emit(Event::StageStarted {
+            stage: plan.id.clone(),
+            steps: names.clone(),
+            at: started,
+        });
+
+        let variables = self.tools.variables(&plan.id)?;
+        let tools = self.tools.of_steps(&plan.id)?;
+        let runner = StepRunner {
+            builder: self,
+            plan,
+            trust,
+            prev_folder: plan.prev.map(|stage| stage.folder.as_path().into()),
+        };
+        let mut out = Tree::default();
+        let mut finished = Vec::new();
+        for ((step, name), tools) in steps.iter().zip(names).zip(&tools) {
+            let planner = Planner {
+                manifest,
+                plan,
+                variables: &variables,
+                sources: &self.sources,
+                out: &out,
+            };
+            let actions = planner.actions(step.get_ref(), name)?;
+            let ran = runner.run(actions, &Arc::from(tools.as_slice()), &mut out, &finished);
+            finished.extend(ran.map_err(|error| match error.kind {
+                ErrorKind::Step | ErrorKind::Usage => manifest.blame(&step.get_ref().run)(error),
+                _ => error,
+            })?);
+        }
+
+        let stage = Stage {
+            actions: finished,
+            tools: tools.concat(),
+            ..self.stage_of(plan.id.clone(), &plan.folder, out)?
+        };
+        if plan.id != StageId::Test {
+            self.check_compiler(&stage)?;
+        }
+        inspect(&stage)?;
+        self.write_tree(&stage.files, &plan.folder)?;
+        Ok(Stage {
+            seconds: self.reporter.now() - started,
+            ..stage
+        })
+    }
+
+    fn stage_of(&self, id: StageId, folder: &Path, files: Tree) -> Result<Stage> {
+        Ok(Stage {
+            compiler: self.project.manifest.compiler_in(self.tools.scope(&id))?,
+            id,
+            folder: folder.to_owned(),
+            digest: files.digest(),
+            files,
+            actions: Vec::new(),
+            tools: Vec::new(),
+            seconds: 0.0,
+        })
+    }
+
+    fn check_compiler(&self, stage: &Stage) -> Result<()> {
+        let Stage {
+            id,
+            compiler,
+            files,
+            ..
+        } = stage;
+        let error = match stage.compiler_entry() {
+            Some(Entry::File { executable, .. }) if *executable || id.target().is_some() => {
+                return Ok(());
+            }
+            Some(Entry::File { .. }) => Error::usage(format!(
+                "the compiler that {id} left, $out/{compiler}, is not executable"
+            ))
+            .help("end the step that writes it with `chmod +x`"),
+            _ if files.resolve(compiler).is_none() => Error::usage(format!(
+                "the compiler that {id} left, $out/{compiler}, is a link that leaves $out"
+            ))
+            .help("copy the program, or write a script that runs it"),
+            _ => {
+                let left: Vec<&str> = files
+                    .iter()
+                    .take(8)
+                    .map(|(path, _)| path.as_str())
+                    .collect();
+                let left = if left.is_empty() {
+                    "nothing".to_owned()
+                } else {
+                    left.join(", ")
+                };
+                Error::usage(format!("{id} left no compiler at $out/{compiler}")).help(format!(
+                    "write it there, or correct `compiler`; in $out it left {left}"
+                ))
+            }
+        };
+        let manifest = &self.project.manifest;
+        Err(manifest.blame(&manifest.compiler)(error))
+    }
+}

@@ -1,0 +1,143 @@
+//! A rebuild that owes nothing to the programs that it is meant to check.
+
+use std::path::Path;
+
+use super::chain::{rebuild, rebuild_after};
+use super::guards::is_built_program;
+use crate::base::digest::Digest;
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::ids::StageId;
+use crate::base::tree::Tree;
+use crate::build::Builder;
+use crate::build::stage::Stage;
+use crate::check::evidence;
+use crate::check::proof::Proof;
+use crate::check::proof::compare;
+use crate::check::verify::COMMAND;
+
+const MISSING_SEED: &str = "/nonexistent/seed";
+
+/// Builds stages 0 to 3 from nothing, in `.bootlace/verify/`. It refuses a seed, a tool or a
+/// stage 0 that is one of `suspects`, the programs in `file`.
+pub fn rebuild_independently(builder: &Builder, file: &Path, suspects: &[Digest]) -> Result<Proof> {
+    if !builder.options.no_cache {
+        return Err(Error::usage(
+            "verifying needs a session that was opened with `no_cache`",
+        ));
+    }
+    evidence::discard(&builder.project, COMMAND)?;
+    let refuse = |what: String| {
+        let message = format!("{} cannot vouch for itself: {what}", file.display());
+        Err(Error::usage(message).help("start from an independent compiler, with `--stage0`"))
+    };
+    if let Some(what) = suspect_input(builder, suspects)? {
+        return refuse(what);
+    }
+    let stages = rebuild(builder, COMMAND, 0, &builder.environment)?;
+    if let Some(path) = suspect_in_stage0(builder, &stages[0], suspects) {
+        return refuse(format!("stage 0 has the same `{path}`"));
+    }
+    check_seed_matters(builder, &stages[0])?;
+
+    let stages = rebuild_after(builder, stages, COMMAND, 3, &builder.environment)?;
+    let differences = compare(&builder.project.manifest, &stages[2], &stages[3])?;
+    if !differences.is_empty() {
+        forget_contradicted(builder, &stages)?;
+    }
+    Ok(Proof {
+        stages,
+        differences,
+    })
+}
+
+/// Says which seed, tool or source is a suspect, before any of them has run.
+fn suspect_input(builder: &Builder, suspects: &[Digest]) -> Result<Option<String>> {
+    let options = &builder.options;
+    // The seed is looked at on its own first, since finding the tools may run some of them.
+    let seed = &builder.tools.variables(&StageId::Number(0))?["seed"];
+    if !seed.is_empty() && suspects.contains(&builder.tools.find_named_tool(seed)?.digest) {
+        return Ok(Some(format!("it is the same as the seed, {seed}")));
+    }
+    if options.seed.is_none()
+        && options.stage0.is_none()
+        && let Some((path, _)) = checked_in(builder, suspects).next()
+    {
+        return Ok(Some(format!("it is the same as the source file `{path}`")));
+    }
+    for number in u32::from(options.stage0.is_some())..=3 {
+        let tools = builder.tools.of_steps(&StageId::Number(number))?.concat();
+        if let Some(tool) = tools.iter().find(|tool| suspects.contains(&tool.digest)) {
+            return Ok(Some(format!("it is the same as the tool `{}`", tool.name)));
+        }
+    }
+    Ok(None)
+}
+
+/// The suspects that lie among the sources, as a checked-in seed does.
+fn checked_in<'a>(
+    builder: &'a Builder,
+    suspects: &'a [Digest],
+) -> impl Iterator<Item = (&'a str, Digest)> {
+    let compiler = builder.project.manifest.compiler.get_ref();
+    among(&builder.sources, suspects)
+        .filter(|(path, _)| is_built_program(&builder.project, path, compiler))
+}
+
+/// An honest seed may build the very same program, so only a copied one counts.
+fn suspect_in_stage0<'a>(
+    builder: &Builder,
+    stage0: &'a Stage,
+    suspects: &[Digest],
+) -> Option<&'a str> {
+    let copied: Vec<Digest> = match builder.options.stage0 {
+        Some(_) => suspects.to_vec(),
+        None => checked_in(builder, suspects)
+            .map(|(_, digest)| digest)
+            .collect(),
+    };
+    among(&stage0.files, &copied).map(|(path, _)| path).next()
+}
+
+/// A `configure` that ignores the given seed would leave the work to the usual compiler, and the
+/// result would look independent of it. So stage 0 must fail or change when the seed is missing.
+fn check_seed_matters(builder: &Builder, stage0: &Stage) -> Result<()> {
+    let Some(seed) = &builder.options.seed else {
+        return Ok(());
+    };
+    builder
+        .reporter
+        .note("checking that stage 0 needs the seed: without it, a step should fail");
+    let mut environment = builder.environment.clone();
+    let missing = ("seed".to_owned(), MISSING_SEED.to_owned());
+    environment.overrides.extend([missing]);
+    for finished in &stage0.actions {
+        match builder.rerun(finished, &environment) {
+            Ok(again) if again.written.digest() == finished.result.written.digest() => {}
+            Err(error) if error.kind != ErrorKind::Step => return Err(error),
+            _ => return Ok(()),
+        }
+    }
+    let message = format!("stage 0 is the same without the seed {}", seed.display());
+    Err(Error::usage(message).help(
+        r#"make [[stage0]] build with "$seed"; a `configure` that ignores CC may take --cc="$seed""#,
+    ))
+}
+
+/// A stored fixpoint must not outlive a run that shows it to have been luck.
+fn forget_contradicted(builder: &Builder, stages: &[Stage]) -> Result<()> {
+    for finished in stages.iter().flat_map(|stage| &stage.actions) {
+        let key = finished.key;
+        if let Some(stored) = builder.store.result(&key)
+            && stored.written.digest() != finished.result.written.digest()
+        {
+            builder.store.forget(key)?;
+        }
+    }
+    Ok(())
+}
+
+fn among<'a>(files: &'a Tree, digests: &[Digest]) -> impl Iterator<Item = (&'a str, Digest)> {
+    let files = files.iter();
+    let files = files.filter_map(|(path, entry)| Some((path.as_str(), entry.digest()?)));
+    files.filter(|(_, digest)| digests.contains(digest))
+}

@@ -1,0 +1,12 @@
+//! The questions that are asked of a compiler. Each gives its answer as data.
+
+pub mod chain;
+pub mod conditions;
+pub mod doctor;
+pub mod evidence;
+mod guards;
+pub mod independence;
+pub mod proof;
+pub mod repro;
+pub mod verdict;
+pub mod verify;

@@ -1,0 +1,101 @@
+//! The chain of stages, and the comparison that ends it.
+//!
+//! ```text
+//! stage 0 = the [[stage0]] steps
+//! stage 1 = stage 0 (sources)
+//! stage 2 = stage 1 (sources)
+//! stage 3 = stage 2 (sources)      must equal stage 2
+//! ```
+
+use crate::base::error::{Error, Result};
+use crate::base::ids::StageId;
+use crate::base::tree::Difference;
+use crate::build::Builder;
+use crate::build::stage::Stage;
+use crate::check::chain::build_stage;
+use crate::config::compare::Comparison;
+use crate::config::manifest::Manifest;
+
+/// The first stage that the compiler's own code built, and so the one that is proven and released.
+const PROVEN_STAGE: usize = 2;
+const LAST_STAGE: u32 = 3;
+
+/// Stages 0 to 3, and how the last two differ.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Proof {
+    /// The stages, by number.
+    pub stages: Vec<Stage>,
+    /// The compared files that differ between stage 2 (left) and stage 3 (right).
+    pub differences: Vec<Difference>,
+}
+
+impl Proof {
+    /// Stage 2, if it rebuilt itself bit for bit.
+    pub fn proven(&self) -> Option<&Stage> {
+        self.differences
+            .is_empty()
+            .then(|| &self.stages[PROVEN_STAGE])
+    }
+}
+
+/// Builds stages 0 to 3, and compares the last two.
+pub fn bootstrap(builder: &Builder) -> Result<Proof> {
+    // A tool that only the later stages use should not take a stage 0 to be missed.
+    builder.tools.of_steps(&StageId::Number(LAST_STAGE))?;
+    let mut stages = vec![builder.stage0(&builder.plan(StageId::Number(0), None))?];
+    for number in 1..=LAST_STAGE {
+        stages.push(build_stage(
+            builder,
+            &builder.plan(StageId::Number(number), stages.last()),
+        )?);
+    }
+    let differences = compare(
+        &builder.project.manifest,
+        &stages[PROVEN_STAGE],
+        &stages[PROVEN_STAGE + 1],
+    )?;
+    Ok(Proof {
+        stages,
+        differences,
+    })
+}
+
+/// Builds the compiler for `target` with `proven`.
+pub fn cross_build(builder: &Builder, proven: &Stage, target: &str) -> Result<Stage> {
+    let is_plain = |letter: char| letter.is_ascii_alphanumeric() || "-_.".contains(letter);
+    if target.is_empty() || !target.chars().all(is_plain) {
+        return Err(Error::usage(format!("`{target}` cannot be a target"))
+            .help("use letters, digits, `-`, `_` and `.`, as in aarch64-unknown-linux-gnu"));
+    }
+    build_stage(
+        builder,
+        &builder.plan(StageId::Cross(target.to_owned()), Some(proven)),
+    )
+}
+
+/// Runs the manifest's `[[test]]` steps, if it has any, with `proven` as `$prev`.
+pub fn test(builder: &Builder, proven: &Stage) -> Result<Option<Stage>> {
+    let has_tests = !builder.project.manifest.test.is_empty();
+    has_tests
+        .then(|| build_stage(builder, &builder.plan(StageId::Test, Some(proven))))
+        .transpose()
+}
+
+/// The files that the manifest's `compare` covers and that differ between two stages.
+pub fn compare(manifest: &Manifest, left: &Stage, right: &Stage) -> Result<Vec<Difference>> {
+    let comparison = Comparison::new(manifest)?;
+    for stage in [left, right] {
+        let Some((links, program)) = stage.files.resolve(&stage.compiler) else {
+            continue;
+        };
+        links
+            .iter()
+            .chain([&program])
+            .try_for_each(|path| comparison.check_covers(path))?;
+    }
+    comparison.check_matches([&left.files, &right.files], &right.folder)?;
+    let mut differences = left.files.differences(&right.files);
+    differences.retain(|difference| comparison.covers(&difference.path));
+    Ok(differences)
+}

@@ -1,0 +1,200 @@
+//! `bootstrap.toml`, as it is written. `docs/manifest.md` is its reference.
+
+mod check;
+mod dist;
+mod short_form;
+mod variables;
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::time::Duration;
+
+use serde::Deserialize;
+use toml::Spanned;
+
+use crate::base::digest::Digest;
+use crate::base::error::{Error, Result};
+use crate::base::ids::StageId;
+use crate::config::document::Document;
+pub use dist::{Dist, Probe};
+pub(crate) use variables::{Scope, Variables, expand, mentions};
+
+const DEFAULT_TIMEOUT_SECONDS: u64 = 3600;
+
+/// A string that remembers where in the manifest it stands.
+pub type Text = Spanned<String>;
+
+/// How one compiler is bootstrapped.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Manifest {
+    /// The version of the format.
+    pub version: i64,
+    /// The project's name.
+    pub name: Text,
+    /// Files, folders and globs: all that a step can see.
+    pub sources: Vec<Text>,
+    /// The program that every stage leaves in `$out`.
+    pub compiler: Text,
+    /// The program that `$seed` names when the user names none.
+    pub seed: Option<Text>,
+    /// What every step uses besides its inputs.
+    #[serde(default)]
+    pub tools: Vec<Spanned<Tool>>,
+    /// The globs under `$out` that must be the same in stages 2 and 3; by default, everything.
+    pub compare: Option<Spanned<Vec<Text>>>,
+    /// The caller's environment variables that steps can see.
+    #[serde(default)]
+    pub pass: Vec<Text>,
+    /// The seconds that an action may take.
+    pub timeout: Option<Spanned<u64>>,
+    /// The manifest's own variables.
+    #[serde(default)]
+    pub variables: BTreeMap<Text, Variable>,
+    /// Other values for some stages, targets or profiles.
+    #[serde(default, rename = "override")]
+    pub overrides: Vec<Spanned<Override>>,
+    /// How the first compiler comes to be.
+    pub stage0: Vec<Spanned<Step>>,
+    /// How one compiler builds the next.
+    pub stage: Vec<Spanned<Step>>,
+    /// How the proven compiler is tested.
+    #[serde(default)]
+    pub test: Vec<Spanned<Step>>,
+    /// What a release holds.
+    pub dist: Option<Dist>,
+    /// What else `doctor` looks for.
+    #[serde(default)]
+    pub doctor: Vec<Probe>,
+    #[serde(skip)]
+    document: Document,
+}
+
+/// One step of a stage.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Step {
+    /// Its name in messages; by default `step-N`.
+    pub name: Option<Text>,
+    /// A glob: the step has one action for each file that matches.
+    pub each: Option<Text>,
+    /// What its actions see; by default the sources, `$prev` and `$out`.
+    pub inputs: Option<Vec<Text>>,
+    /// Tools that this step uses besides the manifest's.
+    #[serde(default)]
+    pub tools: Vec<Spanned<Tool>>,
+    /// The seconds that each of its actions may take.
+    pub timeout: Option<Spanned<u64>>,
+    /// A script for `bash -euo pipefail`.
+    pub run: Text,
+}
+
+/// Something outside the sources whose state is part of the cache key.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Deserialize)]
+#[serde(remote = "Self", rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Tool {
+    /// A program on `PATH`, or, with a slash in it, a file or a folder.
+    #[serde(skip)]
+    Named(String),
+    /// A command whose output is keyed.
+    Command(String),
+    /// A command that prints files or folders, one to a line, whose content is keyed.
+    LocatedBy(String),
+}
+
+/// A value that steps get as an environment variable, and that users can set.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(remote = "Self", deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Variable {
+    /// Its value when nothing else sets it.
+    pub default: String,
+    /// The caller's environment variable that sets it.
+    pub env: Option<String>,
+    /// What it is for.
+    pub help: Option<String>,
+    /// The values that it may take; any, if empty.
+    #[serde(default)]
+    pub choices: Vec<String>,
+}
+
+/// Values that hold where all of the given conditions do.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Override {
+    /// Stage 0 or stage 1. The later stages must be built alike.
+    pub stage: Option<Spanned<u32>>,
+    /// A glob over the target of a cross build.
+    pub target: Option<Text>,
+    /// The name of a profile.
+    pub profile: Option<Text>,
+    /// The values.
+    #[serde(default)]
+    pub variables: BTreeMap<Text, Text>,
+    /// The compiler's path in a cross build.
+    pub compiler: Option<Text>,
+}
+
+impl Manifest {
+    pub(crate) fn digest(&self) -> Digest {
+        self.document.digest()
+    }
+
+    /// Reads and checks the manifest at `path`.
+    pub fn read(path: &Path) -> Result<Manifest> {
+        let document = Document::read(path)?;
+        let manifest = Manifest {
+            document: document.clone(),
+            ..document.parse()?
+        };
+        check::check(&manifest)?;
+        Ok(manifest)
+    }
+
+    /// A function that places an error at `value` in the manifest.
+    pub fn blame<T>(&self, value: &Spanned<T>) -> impl Fn(Error) -> Error + use<'_, T> {
+        let offset = value.span().start;
+        move |error| error.at(self.document.place(offset))
+    }
+
+    pub(crate) fn steps_of(&self, stage: &StageId) -> &[Spanned<Step>] {
+        match stage {
+            StageId::Number(0) => &self.stage0,
+            StageId::Number(_) | StageId::Cross(_) => &self.stage,
+            StageId::Test => &self.test,
+        }
+    }
+
+    pub(crate) fn timeout_of(&self, step: Option<&Step>) -> Duration {
+        let seconds = step
+            .and_then(|step| step.timeout.as_ref())
+            .or(self.timeout.as_ref());
+        Duration::from_secs(seconds.map_or(DEFAULT_TIMEOUT_SECONDS, |seconds| *seconds.get_ref()))
+    }
+
+    /// The names of the profiles that its overrides mention, sorted.
+    pub fn profiles(&self) -> Vec<&str> {
+        let named = self
+            .overrides
+            .iter()
+            .filter_map(|entry| entry.get_ref().profile.as_ref());
+        let mut names: Vec<&str> = named.map(|name| name.get_ref().as_str()).collect();
+        names.sort_unstable();
+        names.dedup();
+        names
+    }
+}
+
+impl Step {
+    /// Its name, if it stands at `index` in its list.
+    pub fn name_at(&self, index: usize) -> String {
+        self.name.as_ref().map_or_else(
+            || format!("step-{}", index + 1),
+            |name| name.get_ref().clone(),
+        )
+    }
+}

@@ -1,0 +1,10 @@
+//! What the user said: the manifest, the settings and the options, and the sources that they name.
+
+pub mod compare;
+pub mod document;
+pub mod manifest;
+pub mod options;
+pub mod project;
+pub mod search_path;
+pub mod settings;
+pub mod sources;

@@ -1,0 +1,42 @@
+//! What the caller of one run chose.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::thread;
+
+use super::settings::Settings;
+use crate::base::cancel::Cancel;
+use crate::base::event::{Observer, Reporter};
+
+/// How a [`Session`](crate::Session) runs.
+#[derive(Clone, Default)]
+#[non_exhaustive]
+pub struct Options {
+    /// The user's choices; [`Settings::load`] reads the saved ones.
+    pub settings: Settings,
+    /// Runs every action and reads every file, whatever is remembered of them.
+    pub no_cache: bool,
+    /// The program that `$seed` names: an absolute path, or a name on `PATH`.
+    pub seed: Option<PathBuf>,
+    /// A folder or an archive whose files replace stage 0.
+    pub stage0: Option<PathBuf>,
+    /// Stops the run.
+    pub cancel: Cancel,
+    /// Receives the run's events.
+    pub observer: Option<Observer>,
+}
+
+impl Options {
+    /// Its clock starts now.
+    pub(crate) fn reporter(&self) -> Reporter {
+        Reporter::new(self.observer.clone())
+    }
+
+    pub(crate) fn jobs(&self) -> usize {
+        let jobs = self
+            .settings
+            .jobs
+            .or_else(|| thread::available_parallelism().ok());
+        jobs.map_or(1, NonZeroUsize::get)
+    }
+}

@@ -1,0 +1,112 @@
+//! One user's choices for one checkout: `bootlace.local.toml`, beside the manifest.
+
+use std::collections::BTreeMap;
+use std::fmt::Display;
+use std::fs;
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+use toml_edit::{DocumentMut, TableLike, Value};
+
+use crate::base::error::{Error, IoContext, Result};
+use crate::base::files;
+use crate::config::document::{Document, FORMAT_VERSION};
+
+/// The name of the settings file.
+pub const SETTINGS_FILE: &str = "bootlace.local.toml";
+
+/// Choices that are the user's and not the project's. Relative paths start at the manifest's folder.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+#[non_exhaustive]
+pub struct Settings {
+    #[serde(skip_serializing)]
+    version: Option<i64>,
+    /// The targets to cross-build for.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub targets: Vec<String>,
+    /// The profile whose overrides hold.
+    pub profile: Option<String>,
+    /// How many actions run at once; by default, one for each processor.
+    pub jobs: Option<NonZeroUsize>,
+    /// The folder to install into.
+    pub prefix: Option<PathBuf>,
+    /// The store's folder; by default `.bootlace/store`.
+    pub store: Option<PathBuf>,
+    /// The size that the store is kept under, in mebibytes.
+    pub store_limit_mb: Option<u64>,
+    /// The folder that actions run under.
+    pub build_root: Option<PathBuf>,
+    /// Values for the manifest's variables.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub variables: BTreeMap<String, String>,
+}
+
+impl Settings {
+    /// The settings of the project in the folder `root`: the defaults, if it has no settings file.
+    pub fn load(root: &Path) -> Result<Settings> {
+        let path = root.join(SETTINGS_FILE);
+        if !path.exists() {
+            return Ok(Settings::default());
+        }
+        Ok(Settings {
+            version: None,
+            ..Document::read(&path)?.parse()?
+        })
+    }
+
+    /// Writes the settings file of the project in the folder `root`, and keeps the user's comments.
+    pub fn save(&self, root: &Path) -> Result<()> {
+        let path = root.join(SETTINGS_FILE);
+        let text = toml::to_string(self).map_err(cannot_save)?;
+        let wanted: DocumentMut = format!("version = {FORMAT_VERSION}\n{text}")
+            .parse()
+            .map_err(cannot_save)?;
+        let mut document = DocumentMut::new();
+        if path.exists() {
+            document = fs::read_to_string(&path)
+                .cannot("read", &path)?
+                .parse()
+                .map_err(cannot_save)?;
+        }
+        assign(document.as_table_mut(), wanted.as_table());
+        files::replace(&path, document.to_string().as_bytes())
+    }
+}
+
+fn cannot_save(cause: impl Display) -> Error {
+    Error::usage(format!("cannot save the settings: {cause}"))
+}
+
+/// Gives `table` the keys and values of `wanted`, and leaves the text around those that it has.
+fn assign(table: &mut dyn TableLike, wanted: &dyn TableLike) {
+    let keys: Vec<String> = table.iter().map(|(key, _)| key.to_owned()).collect();
+    for key in keys.iter().filter(|key| !wanted.contains_key(key)) {
+        table.remove(key);
+    }
+    for (key, new) in wanted.iter() {
+        let old = table.entry(key).or_insert(new.clone());
+        if let (Some(old), Some(new)) = (old.as_table_like_mut(), new.as_table_like()) {
+            assign(old, new);
+        } else if let (Some(old), Some(new)) = (old.as_value_mut(), new.as_value())
+            && !is_same(old, new)
+        {
+            let decor = old.decor().clone();
+            *old = new.clone();
+            *old.decor_mut() = decor;
+        }
+    }
+}
+
+/// Whether they mean the same, however they are written.
+fn is_same(old: &Value, new: &Value) -> bool {
+    let meaning = |value: &Value| {
+        value
+            .clone()
+            .decorated("", "")
+            .to_string()
+            .parse::<toml::Value>()
+    };
+    meaning(old) == meaning(new)
+}

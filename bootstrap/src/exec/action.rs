@@ -1,0 +1,123 @@
+//! An action: a command, an environment and input files, which give output files.
+//!
+//! It says nothing of the machine that will run it: folders, `PATH` and `HOME` are the executor's.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::base::digest::Fields;
+use crate::base::ids::{ActionId, StageId};
+use crate::base::tree::{Entry, Tree};
+
+/// The three folders that an action's inputs lie in.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Area {
+    Sources,
+    Out,
+    Prev,
+}
+
+impl Area {
+    pub const ALL: [Area; 3] = [Area::Sources, Area::Out, Area::Prev];
+
+    /// Its name in an action's folder.
+    pub fn folder(self) -> &'static str {
+        ["src", "out", "prev"][self as usize]
+    }
+
+    /// `path` in this area, as a manifest writes it.
+    pub fn label(self, path: &str) -> String {
+        [["", "$out/", "$prev/"][self as usize], path].concat()
+    }
+}
+
+/// Input files, by area.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Inputs([Tree; 3]);
+
+impl Inputs {
+    pub fn of(&self, area: Area) -> &Tree {
+        &self.0[area as usize]
+    }
+
+    pub fn of_mut(&mut self, area: Area) -> &mut Tree {
+        &mut self.0[area as usize]
+    }
+
+    pub fn describe(&self, fields: &mut Fields) {
+        self.0.iter().for_each(|tree| tree.describe(fields));
+    }
+}
+
+/// What the actions of one step share.
+#[derive(Debug)]
+pub struct Command {
+    pub stage: StageId,
+    pub step: String,
+    pub script: String,
+    pub variables: BTreeMap<String, String>,
+    pub inputs: Inputs,
+    pub timeout: Duration,
+    /// Stage 0 has none.
+    pub compiler: Option<Compiler>,
+}
+
+/// Where `$compiler` lies in `$prev`.
+#[derive(Debug, Clone)]
+pub struct Compiler {
+    pub path: String,
+    /// The same with links followed.
+    pub program: String,
+}
+
+/// The file that `each` gave to an action.
+#[derive(Debug, Clone)]
+pub struct Match {
+    pub area: Area,
+    pub path: String,
+    pub stem: String,
+}
+
+/// One run of a step's command.
+#[derive(Debug, Clone)]
+pub struct Action {
+    pub command: Arc<Command>,
+    pub matched: Option<Match>,
+    /// The inputs that it has besides those of its command.
+    pub own_inputs: Inputs,
+}
+
+impl Action {
+    pub fn id(&self) -> ActionId {
+        ActionId {
+            stage: self.command.stage.clone(),
+            step: self.command.step.clone(),
+            input: self.input(),
+        }
+    }
+
+    pub fn input(&self) -> Option<String> {
+        self.matched
+            .as_ref()
+            .map(|matched| matched.area.label(&matched.path))
+    }
+
+    pub fn inputs(&self, area: Area) -> impl Iterator<Item = (&String, &Entry)> {
+        self.command
+            .inputs
+            .of(area)
+            .iter()
+            .chain(self.own_inputs.of(area).iter())
+    }
+
+    pub fn input_at(&self, area: Area, path: &str) -> Option<&Entry> {
+        self.command
+            .inputs
+            .of(area)
+            .get(path)
+            .or_else(|| self.own_inputs.of(area).get(path))
+    }
+}

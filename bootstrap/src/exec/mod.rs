@@ -1,0 +1,46 @@
+//! Runs one action, and records what it did.
+
+pub mod action;
+pub mod environment;
+pub mod host_shell;
+pub mod local;
+pub mod log;
+mod process;
+mod reaper;
+pub mod shell;
+
+use std::path::Path;
+
+use crate::base::error::Result;
+use crate::store::ActionResult;
+use action::Action;
+use environment::Environment;
+use log::Log;
+
+/// An action, and the conditions of one run of it.
+#[derive(Clone, Copy)]
+pub struct Job<'a> {
+    pub action: &'a Action,
+    pub environment: &'a Environment,
+    /// A folder that holds the files of `$prev`, for those that the store has lost.
+    pub prev_folder: Option<&'a Path>,
+    /// Which of the `-j` workers runs it.
+    pub worker: usize,
+    /// Whether its result is no longer wanted.
+    pub is_abandoned: &'a (dyn Fn() -> bool + Sync),
+}
+
+/// Takes an action's inputs from the store, runs its script, and puts its outputs into the store.
+pub trait Executor: Send + Sync {
+    /// Gets ready for the actions of a step.
+    fn start_step(&self, environment: &Environment) -> Result<()>;
+
+    /// What the script prints goes to `log`. A script that fails is an error of the kind `Step`.
+    fn execute(&self, job: Job, log: &mut Log) -> Result<ActionResult>;
+
+    /// Finds out whether the action needs `$compiler`, for a result that does not say.
+    fn probe(&self, job: Job) -> Result<bool>;
+
+    /// Lets go of what was kept from one action of a step to the next.
+    fn finish_step(&self);
+}

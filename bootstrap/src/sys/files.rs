@@ -1,0 +1,48 @@
+//! What the standard library does not say of files and file systems.
+
+use std::io;
+use std::path::Path;
+
+use rustix::fs::{Access, AtFlags, CWD, Timespec, Timestamps};
+
+pub fn may_execute(path: &Path) -> bool {
+    rustix::fs::access(path, Access::EXEC_OK).is_ok()
+}
+
+/// Sets the times of the link itself, in seconds since 1970.
+pub fn set_link_time(link: &Path, seconds: u64) -> io::Result<()> {
+    let time = Timespec {
+        tv_sec: seconds.cast_signed(),
+        tv_nsec: 0,
+    };
+    let times = Timestamps {
+        last_access: time,
+        last_modification: time,
+    };
+    Ok(rustix::fs::utimensat(
+        CWD,
+        link,
+        &times,
+        AtFlags::SYMLINK_NOFOLLOW,
+    )?)
+}
+
+/// The bytes that this user may still write in `folder`; nothing if its file system has no fixed size.
+pub fn free_space(folder: &Path) -> io::Result<Option<u64>> {
+    let disk = rustix::fs::statvfs(folder)?;
+    let blocks = if rustix::process::geteuid().is_root() {
+        disk.f_bfree
+    } else {
+        disk.f_bavail
+    };
+    Ok((disk.f_blocks > 0).then(|| blocks.saturating_mul(disk.f_frsize)))
+}
+
+/// Whether `folder` is on a file system that was mounted `noexec`. Only Linux says.
+pub fn forbids_programs(folder: &Path) -> bool {
+    #[cfg(target_os = "linux")]
+    let flag = rustix::fs::StatVfsMountFlags::NOEXEC;
+    #[cfg(not(target_os = "linux"))]
+    let flag = rustix::fs::StatVfsMountFlags::empty();
+    rustix::fs::statvfs(folder).is_ok_and(|disk| disk.f_flag.intersects(flag))
+}

@@ -1,0 +1,9 @@
+//! The server behind the live page.
+
+mod app;
+mod choices;
+mod guard;
+mod server;
+
+pub(crate) use app::{App, Runner};
+pub(crate) use server::listen;
