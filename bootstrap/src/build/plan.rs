@@ -233,13 +233,16 @@ impl<'a> Planner<'a> {
             Area::Sources => Some(self.sources),
             Area::Out => Some(self.out),
             Area::Prev => self.plan.prev.map(|stage| &stage.files),
+            Area::Setup => None,
         }
     }
 
     fn matches_nothing(&self, selector: &Selector) -> Error {
         let help = match selector.area {
             Area::Sources => "check its spelling, and that `sources` includes those files",
-            Area::Out => "check its spelling, and that an earlier step writes those files",
+            Area::Out | Area::Setup => {
+                "check its spelling, and that an earlier step writes those files"
+            }
             Area::Prev => {
                 "check its spelling, and that every stage, stage 0 too, leaves those files"
             }

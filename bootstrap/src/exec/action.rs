@@ -12,31 +12,33 @@ use crate::base::digest::Fields;
 use crate::base::ids::{ActionId, StageId};
 use crate::base::tree::{Entry, Tree};
 
-/// The three folders that an action's inputs lie in.
+/// The folders that an action's inputs lie in.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Area {
     Sources,
     Out,
     Prev,
+    /// What the `[[setup]]` steps built. The folder exists only if that is something.
+    Setup,
 }
 
 impl Area {
-    pub const ALL: [Area; 3] = [Area::Sources, Area::Out, Area::Prev];
+    pub const ALL: [Area; 4] = [Area::Sources, Area::Out, Area::Prev, Area::Setup];
 
     /// Its name in an action's folder.
     pub fn folder(self) -> &'static str {
-        ["src", "out", "prev"][self as usize]
+        ["src", "out", "prev", "setup"][self as usize]
     }
 
     /// `path` in this area, as a manifest writes it.
     pub fn label(self, path: &str) -> String {
-        [["", "$out/", "$prev/"][self as usize], path].concat()
+        [["", "$out/", "$prev/", "$setup/"][self as usize], path].concat()
     }
 }
 
 /// Input files, by area.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub struct Inputs([Tree; 3]);
+pub struct Inputs([Tree; 4]);
 
 impl Inputs {
     pub fn of(&self, area: Area) -> &Tree {
@@ -48,7 +50,10 @@ impl Inputs {
     }
 
     pub fn describe(&self, fields: &mut Fields) {
-        self.0.iter().for_each(|tree| tree.describe(fields));
+        let exists = |area: &Area| *area != Area::Setup || !self.of(*area).is_empty();
+        for area in Area::ALL.into_iter().filter(exists) {
+            self.of(area).describe(fields);
+        }
     }
 }
 

@@ -57,6 +57,16 @@ impl Run<'_> {
         let fixed = self.job.environment.environment.iter();
         let named = fixed.chain(&command.variables).chain(overrides);
         environment.extend(named.map(|(name, value)| (name.as_str(), value.into())));
+        if !command.inputs.of(Area::Setup).is_empty() {
+            let setup = area(Area::Setup);
+            // The plan cannot know the folder, so it gives an interpreter that was set up by its label.
+            if let Some(interpreter) = environment.get_mut("interpreter")
+                && let Ok(path) = Path::new(interpreter).strip_prefix(Area::Setup.label(""))
+            {
+                *interpreter = setup.join(path).into();
+            }
+            environment.entry("setup").or_insert(setup.into());
+        }
         if let Some(compiler) = &command.compiler {
             environment.insert("prev", area(Area::Prev).into());
             environment.insert("compiler", area(Area::Prev).join(&compiler.path).into());

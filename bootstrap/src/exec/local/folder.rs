@@ -5,6 +5,7 @@
 //! ROOT/NAME/src     the working folder: the sources that it may see
 //!           out     $out
 //!           prev    $prev
+//!           setup   $setup
 //!           home    $HOME
 //!           tmp     $TMPDIR
 //! ```
@@ -156,6 +157,11 @@ impl Run<'_> {
             if !self.take_kept(kept, place, folder) {
                 writer(Some(origin)).create(&area(place), action.inputs(place))?;
             }
+        }
+        if !action.command.inputs.of(Area::Setup).is_empty()
+            && !self.take_kept(kept, Area::Setup, folder)
+        {
+            writer(None).create(&area(Area::Setup), action.inputs(Area::Setup))?;
         }
         let stem_folder = self.stem_folder();
         let stem_folder = stem_folder.iter().map(|path| (path, &Entry::Folder));

@@ -37,7 +37,7 @@ impl Run<'_> {
 
     /// Keeps those of the copies in `folder` that the action has left exactly as it found them.
     pub(super) fn keep_inputs(&self, kept: &mut KeptInputs, folder: &Path) {
-        for area in [Area::Sources, Area::Prev] {
+        for area in [Area::Sources, Area::Prev, Area::Setup] {
             let copy = folder.join(area.folder());
             let tree = self.job.action.command.inputs.of(area);
             if !self.is_shared(area) || !self.is_untouched(&copy, tree, &kept.hashes) {
