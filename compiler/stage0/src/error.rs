@@ -29,6 +29,11 @@ impl Error {
         })
     }
 
+    pub fn moved_to(mut self: Box<Self>, at: Position) -> Box<Self> {
+        self.at = Some(at);
+        self
+    }
+
     pub fn with_note(mut self: Box<Self>, at: Position, note: String) -> Box<Self> {
         self.notes.push((at, note));
         self

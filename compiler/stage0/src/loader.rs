@@ -14,6 +14,7 @@ const MAX_SOURCE_BYTES: u64 = 1 << 30;
 pub const FIRST_MODULE: &str = "";
 pub const SUPPORT_MODULE: &str = "runtime.support";
 pub const FORMAT_MODULE: &str = "std.fmt";
+pub const OPERATORS_MODULE: &str = "std.internal.operators";
 
 pub struct File {
     pub source: &'static Source,
@@ -68,7 +69,7 @@ pub fn load(first: &Path, root: &Path) -> Result<&'static [File]> {
     } else {
         "runtime.freestanding_linux"
     };
-    for module in [SUPPORT_MODULE, FORMAT_MODULE, entry] {
+    for module in [SUPPORT_MODULE, FORMAT_MODULE, OPERATORS_MODULE, entry] {
         loader.load_module(module, None)?;
     }
     loader.follow_imports()?;

@@ -18,6 +18,7 @@ pub struct Program {
     pub uncaught: Option<&'static Procedure>,
     pub trap: &'static Procedure,
     pub equal_strings: &'static Procedure,
+    pub float_remainder: &'static Procedure,
 }
 
 pub struct Procedure {
@@ -48,6 +49,8 @@ pub enum Constant {
     Bytes(&'static [u8]),
     Procedure(&'static Procedure),
     Global(&'static Global),
+    /// The address of a read-only array.
+    Elements(&'static (Constant, Type)),
     /// In order of offset. The bytes between them are zero.
     Parts(&'static [(Part, Constant)]),
     /// An array whose elements are all this.
@@ -77,7 +80,11 @@ pub enum Kind {
     Dereference(Box<Expr>),
     /// What lies at this offset in a value.
     Part(Box<Expr>, u64),
-    Index(Box<Expr>, Box<Expr>),
+    Index {
+        items: Box<Expr>,
+        index: Box<Expr>,
+        checked: bool,
+    },
 
     AddressOf(Box<Expr>),
     /// The address of a copy that lasts until the procedure returns.
@@ -94,7 +101,8 @@ pub enum Kind {
     Bitcast(Box<Expr>),
     Negate(Box<Expr>),
     Not(Box<Expr>),
-    SquareRoot(Box<Expr>),
+    /// On operands of its own type.
+    Intrinsic(Intrinsic, Vec<Expr>),
     Binary(Operator, Box<Expr>, Box<Expr>),
     Is(Box<Expr>, Pattern),
     Copy {
@@ -115,6 +123,8 @@ pub enum Kind {
     Match(Box<Expr>, Vec<(Pattern, Expr)>),
     Try(Box<Expr>, Vec<Handler>),
     Return(Option<Box<Expr>>),
+    /// Holds a `Call`.
+    Become(Box<Expr>),
     Raise(Box<Expr>, Option<Target>),
     Break(Target),
     Continue(Target),
@@ -158,6 +168,16 @@ pub struct Pattern {
     pub bindings: Vec<(Local, u64)>,
 }
 
+#[derive(Clone, Copy)]
+pub enum Intrinsic {
+    SquareRoot,
+    CopySign,
+    CountOnes,
+    LeadingZeros,
+    TrailingZeros,
+    MultiplyHigh,
+}
+
 /// Numbered as `lace_trap` expects.
 #[derive(Clone, Copy)]
 pub enum Trap {
@@ -172,26 +192,29 @@ pub enum Trap {
 
 impl Constant {
     pub fn string(bytes: &'static [u8]) -> Self {
+        Self::slice(Self::Bytes(bytes), bytes.len() as u64)
+    }
+
+    pub fn slice(first: Self, length: u64) -> Self {
+        let part = |ty, offset| Part { ty, offset };
         Self::Parts(leak([
-            (
-                Part {
-                    ty: ADDRESS,
-                    offset: 0,
-                },
-                Self::Bytes(bytes),
-            ),
-            (
-                Part {
-                    ty: INT,
-                    offset: LENGTH_OFFSET,
-                },
-                Self::Integer(bytes.len() as i128),
-            ),
+            (part(ADDRESS, 0), first),
+            (part(INT, LENGTH_OFFSET), Self::Integer(length.into())),
         ]))
     }
 
     pub fn is_zero(self) -> bool {
         matches!(self, Self::Zero | Self::Integer(0))
+    }
+}
+
+impl Pattern {
+    pub fn of_key(key: i128) -> Self {
+        let ranges = vec![(key, key)];
+        Self {
+            ranges,
+            ..Self::default()
+        }
     }
 }
 
@@ -249,6 +272,24 @@ impl Expr {
         )
     }
 
+    pub fn element(self, index: Self, at: Position) -> Self {
+        let ty = self.ty.element().expect("the items have elements");
+        let (items, index, checked) = (self.into(), index.into(), true);
+        Kind::Index {
+            items,
+            index,
+            checked,
+        }
+        .typed(ty, at)
+    }
+
+    pub fn and(self, right: Self) -> Self {
+        self.inside(
+            |left| Kind::Binary(Operator::And, left, right.into()),
+            Type::Bool,
+        )
+    }
+
     /// The value at an offset in this one, which cannot be assigned.
     pub fn read_part(self, offset: u64, ty: Type) -> Self {
         self.inside(|whole| Kind::Part(whole, offset), ty)
@@ -260,14 +301,35 @@ impl Expr {
             Kind::Local(local) => local.mutable,
             Kind::Global(_) | Kind::Dereference(_) => true,
             Kind::Part(whole, _) => whole.is_mutable_place(),
-            Kind::Index(items, _) => items.has_mutable_elements(),
+            Kind::Index { items, .. } => items.has_mutable_elements(),
+            _ => false,
+        }
+    }
+
+    /// A constant, or a part of one.
+    pub fn is_constant_place(&self) -> bool {
+        match &self.kind {
+            Kind::Constant(_) => true,
+            Kind::Part(whole, _) => whole.is_constant_place(),
+            Kind::Index { items, .. } if matches!(items.ty, Type::Array(..)) => {
+                items.is_constant_place()
+            }
+            Kind::Index { items, .. } => items.is_constant_slice(),
+            _ => false,
+        }
+    }
+
+    fn is_constant_slice(&self) -> bool {
+        match &self.kind {
+            Kind::Constant(value) => !value.is_zero(),
+            Kind::Slice(items, ..) => !items.has_mutable_elements(),
             _ => false,
         }
     }
 
     pub fn has_mutable_elements(&self) -> bool {
         match self.ty {
-            Type::Slice(_) => true,
+            Type::Slice(_) => !self.is_constant_slice(),
             Type::Array(..) => self.is_mutable_place(),
             _ => false,
         }

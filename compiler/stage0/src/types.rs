@@ -197,6 +197,10 @@ impl Type {
         matches!(self, Self::Float(_))
     }
 
+    pub fn is_slice_or_str(self) -> bool {
+        matches!(self, Self::Slice(_) | Self::Str)
+    }
+
     /// Whether a value is one address, which for an optional may be null.
     pub fn is_address(self) -> bool {
         let never_null = |ty| matches!(ty, Self::Pointer(_) | Self::CStr | Self::Procedure(_));
@@ -230,7 +234,8 @@ impl Type {
             Self::Array(element, length) => {
                 let Layout { size, align } = element.layout();
                 Layout {
-                    size: size.saturating_mul(length),
+                    // Far past the limit on sizes, and far from overflow.
+                    size: size.saturating_mul(length).min(1 << 40),
                     align,
                 }
             }

@@ -113,10 +113,17 @@ fn compile_with_all(commands: Vec<Command>, source: &Path) -> Result<Vec<PathBuf
             .file_name()
             .unwrap_or_default()
             .display();
-        let first_line = finished.stderr.lines().next().unwrap_or_default();
+        // Excerpts are indented.
+        let mut reports = finished
+            .stderr
+            .lines()
+            .filter(|line| !line.starts_with(' '));
+        let first_line = reports
+            .find(|line| !is_placed(line, ": warning: "))
+            .unwrap_or_default();
         match finished.status.code() {
-            Some(0) if finished.stderr.is_empty() => files.push(ir),
-            Some(1) if is_placed_error(first_line) && !ir.exists() => {
+            Some(0) if first_line.is_empty() => files.push(ir),
+            Some(1) if is_placed(first_line, ": error: ") && !ir.exists() => {
                 refusal = Some(format!("{name}: {first_line}"))
             }
             _ => bail!("{name} ended with {}: {}", finished.status, finished.stderr),
@@ -128,8 +135,8 @@ fn compile_with_all(commands: Vec<Command>, source: &Path) -> Result<Vec<PathBuf
     }
 }
 
-fn is_placed_error(line: &str) -> bool {
-    line.split_once(": error: ").is_some_and(|(place, _)| {
+fn is_placed(line: &str, severity: &str) -> bool {
+    line.split_once(severity).is_some_and(|(place, _)| {
         place
             .rsplitn(3, ':')
             .take(2)

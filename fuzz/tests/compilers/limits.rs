@@ -7,7 +7,7 @@ use xtask::suite::process;
 use crate::TOOLS;
 
 /// In `main`: what comes first, what opens a level, the innermost text, and what closes a level.
-const NESTINGS: [[&str; 4]; 19] = [
+const NESTINGS: [[&str; 4]; 22] = [
     ["_ = ", "(", "1", ")"],
     ["_ = ", "[", "1", "]"],
     ["_ = ", "- ", "1", ""],
@@ -19,6 +19,9 @@ const NESTINGS: [[&str; 4]; 19] = [
     ["_ = ", "sqrt(", "1.0", ")"],
     ["_ = ", "\"{", "1", "}\""],
     ["_ = ", "match 1 { _ => ", "1", " }"],
+    ["_ = ", "1 + (", "1", ")"],
+    ["", "match 1 { 0 => {}, _ => {", "", "}}"],
+    ["", "match 1 { 0 if true => {}, _ => {", "", "}}"],
     ["", "{", "", "}"],
     ["", "if true {\n", "", "}"],
     ["", "loop {\n", "", "}"],
@@ -72,20 +75,52 @@ fn refused(text: &str, word: &str) {
     }
 }
 
+fn nested(depth: usize) -> [String; NESTINGS.len()] {
+    NESTINGS.map(|[start, opening, middle, closing]| {
+        let (opening, closing) = (opening.repeat(depth), closing.repeat(depth));
+        format!("fn main() {{ {start}{opening}{middle}{closing} }}")
+    })
+}
+
 #[test]
 fn nesting() {
-    for [start, opening, middle, closing] in NESTINGS {
-        let program = |depth| {
-            format!(
-                "fn main() {{ {start}{}{middle}{} }}",
-                opening.repeat(depth),
-                closing.repeat(depth)
-            )
-        };
-        accepted(&program(256));
-        refused(&program(1001), "nested");
-        refused(&program(50_000), "nested");
+    nested(256).iter().for_each(|program| accepted(program));
+    for program in nested(32_001) {
+        refused(&program, "nested");
     }
+}
+
+#[test]
+#[ignore = "takes several seconds"]
+fn deepest_nesting() {
+    nested(8000).iter().for_each(|program| accepted(program));
+    for program in nested(200_000) {
+        refused(&program, "nested");
+    }
+}
+
+/// How WebAssembly writes a `switch`.
+#[test]
+fn labelled_blocks() {
+    let opening = repeated(8000, |n| format!("b{n}: {{\n"));
+    let arms = repeated(8000, |n| format!("{n} => break b{n}\n"));
+    let closing = "}\na += 1\n".repeat(8000);
+    accepted(&format!(
+        "var a = 0\nfn main() {{ {opening}match a {{ {arms} _ => {{}} }}{closing} }}"
+    ));
+}
+
+#[test]
+fn patterns_in_patterns() {
+    let program = |depth| {
+        let (opening, closing) = ("some(".repeat(depth), ")".repeat(depth));
+        format!(
+            "var a: {}int\nfn main() {{ _ = a is {opening}1{closing} }}",
+            "?".repeat(depth)
+        )
+    };
+    accepted(&program(256));
+    refused(&program(32_001), "nested");
 }
 
 #[test]
@@ -134,7 +169,7 @@ fn chains_of_definitions() {
                 + "\nfn main() {}"
         };
         accepted(&program(256));
-        refused(&program(20_000), "chain");
+        refused(&program(50_000), "chain");
     }
 }
 

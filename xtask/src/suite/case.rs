@@ -169,14 +169,25 @@ impl Case<'_> {
     fn emit(&self, output: &Path, flags: &[&str]) -> Result<String> {
         // A compiler that writes nothing must not pass on what an earlier one wrote.
         fs::write(output, "")?;
-        process::succeed(self.compiler("emit")?.args(flags).arg("-o").arg(output))?;
+        let mut command = self.compiler("emit")?;
+        let Finished { status, stderr, .. } =
+            process::run(command.args(flags).arg("-o").arg(output), "")?;
+        ensure!(
+            status.success(),
+            "{command:?} ended with {status}:\n{stderr}"
+        );
+        if !self.compiler.is_lace0 {
+            let reported = diagnostics::parse(&stderr, "warning");
+            let unpaired = diagnostics::pair(self.file, &self.expected.warnings, &reported)?;
+            ensure!(unpaired.is_empty(), "the warnings differ:\n{unpaired}");
+        }
         Ok(String::from_utf8_lossy(&fs::read(output)?).into_owned())
     }
 
     fn check_errors(&self) -> Result<()> {
         let Finished { status, stderr, .. } = process::run(&mut self.compiler("check")?, "")?;
         ensure!(!status.success(), "the program was accepted");
-        let (marks, reported) = (&self.expected.errors, diagnostics::parse(&stderr));
+        let (marks, reported) = (&self.expected.errors, diagnostics::parse(&stderr, "error"));
         let orderly = status.code() == Some(1) && !reported.is_empty();
         ensure!(
             orderly,
@@ -191,8 +202,7 @@ impl Case<'_> {
         if self.blessing {
             return bless::errors(&self.setup.workspace.root.join(self.file), &unpaired);
         }
-        let exact = unpaired.missing.is_empty() && unpaired.extra.is_empty();
-        ensure!(exact, "the errors differ:\n{unpaired}");
+        ensure!(unpaired.is_empty(), "the errors differ:\n{unpaired}");
         Ok(())
     }
 

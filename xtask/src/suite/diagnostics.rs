@@ -1,4 +1,4 @@
-//! Matches the errors that a compiler reports with those that a test marks.
+//! Matches the errors and warnings that a compiler reports with those that a test marks.
 
 use std::fmt;
 use std::path::{Path, PathBuf};
@@ -11,7 +11,7 @@ use super::directive::Directive;
 use super::pattern::Pattern;
 
 static REPORT: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"^(\S.*?):(\d+):(\d+): error: (.*)$").unwrap());
+    LazyLock::new(|| Regex::new(r"^(\S.*?):(\d+):(\d+): (error|warning): (.*)$").unwrap());
 
 pub struct Reported {
     pub file: PathBuf,
@@ -34,15 +34,18 @@ pub struct Unpaired<'a> {
     pub extra: Vec<&'a Reported>,
 }
 
-pub fn parse(stderr: &str) -> Vec<Reported> {
+/// `severity` is `error` or `warning`.
+pub fn parse(stderr: &str, severity: &str) -> Vec<Reported> {
     let report = |line| {
-        let parts = REPORT.captures(line)?;
+        let parts = REPORT
+            .captures(line)
+            .filter(|parts| &parts[4] == severity)?;
         let (line, column) = (parts[2].parse().ok()?, parts[3].parse().ok()?);
         Some(Reported {
             file: parts[1].into(),
             line,
             column,
-            message: parts[4].into(),
+            message: parts[5].into(),
         })
     };
     stderr.lines().filter_map(report).collect()
@@ -108,6 +111,12 @@ impl ExpectedError {
 impl Reported {
     pub fn is_in(&self, test: &Path) -> bool {
         test.ends_with(&self.file) || self.file.ends_with(test)
+    }
+}
+
+impl Unpaired<'_> {
+    pub fn is_empty(&self) -> bool {
+        self.missing.is_empty() && self.extra.is_empty()
     }
 }
 

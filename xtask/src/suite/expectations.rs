@@ -26,6 +26,7 @@ pub struct Expectations {
     pub trap: Option<Trap>,
 
     pub errors: Vec<ExpectedError>,
+    pub warnings: Vec<ExpectedError>,
     pub core: Vec<Check>,
     pub llvm: Vec<Check>,
 }
@@ -112,6 +113,7 @@ impl Expectations {
             "llvm-next" => self.llvm.push(check(Position::Next)?),
             "llvm-not" => self.llvm.push(check(Position::Absent)?),
             "error-at" => self.errors.push(ExpectedError::elsewhere(directive)?),
+            "warning" => self.warnings.push(ExpectedError::here(directive, None)?),
             "error" => self.errors.push(ExpectedError::here(directive, None)?),
             _ => match name
                 .strip_prefix("error ")
@@ -154,7 +156,7 @@ impl Expectations {
         } else if self.no_run {
             (
                 "a program that does not run",
-                &["no-run", "core", "llvm", "only", "flags"],
+                &["no-run", "warning", "core", "llvm", "only", "flags"],
             )
         } else {
             return Ok(());

@@ -6,8 +6,8 @@ use crate::error::{Result, fail};
 use crate::loader::SUPPORT_MODULE;
 use crate::source::Position;
 use crate::syntax::ast::Node;
-use crate::tree::{Constant, Expr, Kind, Trap};
-use crate::types::{INT, LENGTH_OFFSET, Type, U8, U32, U64};
+use crate::tree::{Constant, Expr, Intrinsic, Kind, Trap};
+use crate::types::{INT, LENGTH_OFFSET, Type, U8, U32};
 
 #[derive(Clone, Copy)]
 pub enum BuiltIn {
@@ -16,8 +16,12 @@ pub enum BuiltIn {
     SliceOf,
     Copy,
     Bitcast,
-    Sqrt,
+    Intrinsic(Intrinsic),
+    Unchecked,
     Hash,
+    EqualParts,
+    HashParts,
+    FormatParts,
     Assert,
     Panic,
 }
@@ -30,7 +34,16 @@ impl BuiltIn {
             "slice_of" => Self::SliceOf,
             "copy" => Self::Copy,
             "bitcast" => Self::Bitcast,
-            "sqrt" => Self::Sqrt,
+            "sqrt" => Self::Intrinsic(Intrinsic::SquareRoot),
+            "copysign" => Self::Intrinsic(Intrinsic::CopySign),
+            "popcount" => Self::Intrinsic(Intrinsic::CountOnes),
+            "leading_zeros" => Self::Intrinsic(Intrinsic::LeadingZeros),
+            "trailing_zeros" => Self::Intrinsic(Intrinsic::TrailingZeros),
+            "multiply_high" => Self::Intrinsic(Intrinsic::MultiplyHigh),
+            "unchecked" => Self::Unchecked,
+            "equal_parts" => Self::EqualParts,
+            "hash_parts" => Self::HashParts,
+            "format_parts" => Self::FormatParts,
             "hash" => Self::Hash,
             "assert" => Self::Assert,
             "panic" => Self::Panic,
@@ -42,9 +55,12 @@ impl BuiltIn {
     fn arity(self) -> (usize, usize) {
         match self {
             Self::SizeOf | Self::AlignOf => (1, 0),
-            Self::SliceOf | Self::Copy => (0, 2),
+            Self::SliceOf
+            | Self::Copy
+            | Self::EqualParts
+            | Self::Intrinsic(Intrinsic::CopySign | Intrinsic::MultiplyHigh) => (0, 2),
             Self::Bitcast => (1, 1),
-            Self::Sqrt | Self::Hash | Self::Assert | Self::Panic => (0, 1),
+            _ => (0, 1),
         }
     }
 }
@@ -80,8 +96,20 @@ impl Context<'_> {
             BuiltIn::SliceOf => self.slice_of(nodes[0], nodes[1], at),
             BuiltIn::Copy => self.copy(nodes[0], nodes[1], at),
             BuiltIn::Bitcast => self.bitcast(nodes[0], types[0], at),
-            BuiltIn::Sqrt => self.sqrt(nodes[0], at),
-            BuiltIn::Hash => self.hash(nodes[0], at),
+            BuiltIn::Intrinsic(intrinsic) => self.intrinsic(intrinsic, nodes, at),
+            BuiltIn::Unchecked => {
+                let mut element = self.value(nodes[0])?;
+                let Kind::Index { checked, .. } = &mut element.kind else {
+                    fail!(at, "`unchecked` needs an element, such as `items[i]`")
+                };
+                *checked = false;
+                Ok(element)
+            }
+            BuiltIn::Hash => self.value(nodes[0]).and_then(|value| self.hash(value, at)),
+            BuiltIn::EqualParts | BuiltIn::HashParts | BuiltIn::FormatParts => {
+                let values = self.values_of_one_type(nodes)?;
+                self.by_parts(built_in, values, at)
+            }
             BuiltIn::Assert => {
                 let failed = self
                     .expect(nodes[0], Type::Bool)?
@@ -133,41 +161,26 @@ impl Context<'_> {
         Ok(Kind::Bitcast(value.into()).typed(to, at))
     }
 
-    fn sqrt(&mut self, node: Node, at: Position) -> Result<Expr> {
-        let value = self.value(node)?;
-        let ty @ Type::Float(_) = value.ty else {
-            fail!(node.start, "expected a float, found `{}`", value.ty)
-        };
-        Ok(Kind::SquareRoot(value.into()).typed(ty, at))
+    fn values_of_one_type(&mut self, nodes: &[Node]) -> Result<Vec<Expr>> {
+        match nodes {
+            [left, right] => self
+                .operands(left, right, None)
+                .map(|(left, right)| vec![left, right]),
+            _ => Ok(vec![self.value(nodes[0])?]),
+        }
     }
 
-    fn hash(&mut self, node: Node, at: Position) -> Result<Expr> {
-        let mut value = self.value(node)?;
-        let ty = value.ty;
-        let hasher = match ty {
-            _ if ty.stored_integer().is_some() || matches!(ty, Type::Pointer(_)) => {
-                value = value.converted(U64);
-                Some(
-                    self.checker
-                        .runtime_procedure(SUPPORT_MODULE, "hash_word", &[], at)?,
-                )
-            }
-            Type::Str => {
-                Some(
-                    self.checker
-                        .runtime_procedure(SUPPORT_MODULE, "hash_string", &[], at)?,
-                )
-            }
-            Type::Struct(named) | Type::Enum(named) => {
-                self.checker
-                    .protocol(named, "hash", &[ty], U64, node.start)?
-            }
-            _ => None,
+    fn intrinsic(&mut self, intrinsic: Intrinsic, nodes: &[Node], at: Position) -> Result<Expr> {
+        let operands = self.values_of_one_type(nodes)?;
+        let ty = operands[0].ty;
+        let (suits, wanted) = match intrinsic {
+            Intrinsic::SquareRoot | Intrinsic::CopySign => (ty.is_float(), "a float"),
+            _ => (ty.integer().is_some(), "an integer"),
         };
-        let Some(hasher) = hasher else {
-            fail!(node.start, "`{ty}` cannot be hashed")
-        };
-        Ok(Expr::call(hasher, vec![value], at))
+        if !suits {
+            fail!(at, "expected {wanted}, found `{ty}`");
+        }
+        Ok(Kind::Intrinsic(intrinsic, operands).typed(ty, at))
     }
 
     fn panic(&mut self, message: Node, at: Position) -> Result<Expr> {

@@ -61,6 +61,7 @@ impl Context<'_> {
         )?;
         let from = value.ty;
         let is_number = |ty: Type| ty.integer().is_some() || ty.is_float();
+        let holds_address = |ty: Type| ty == U64 || ty.is_address();
         let allowed = match (from.integer(), to.integer()) {
             (Some(_), Some(_)) => true,
             _ if wrapping => fail!(at, "`as%` is for integers only, found `{from}` and `{to}`"),
@@ -69,10 +70,7 @@ impl Context<'_> {
             }
             (_, Some(_)) if from.stored_integer().is_some() => true,
             (Some(_), _) if matches!(to, Type::Enum(_)) => to.is_scalar(),
-            _ => {
-                (is_number(from) && is_number(to))
-                    || (holds_data_address(from) && holds_data_address(to))
-            }
+            _ => (is_number(from) && is_number(to)) || (holds_address(from) && holds_address(to)),
         };
         if !allowed {
             fail!(at, "cannot convert `{from}` to `{to}`");
@@ -87,12 +85,4 @@ impl Context<'_> {
 
 pub fn is_bytes(ty: Type) -> bool {
     ty == Type::Str || ty == Type::Slice(&U8)
-}
-
-fn holds_data_address(ty: Type) -> bool {
-    ty == U64
-        || matches!(
-            ty,
-            Type::Pointer(_) | Type::CStr | Type::Optional(Type::Pointer(_) | Type::CStr)
-        )
 }

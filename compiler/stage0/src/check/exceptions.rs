@@ -59,11 +59,14 @@ impl Context<'_> {
             }
         });
         let nearest = nearest_catch.or(self.signature.and_then(|signature| signature.raises));
-        let value = self.value_or_expect(
+        let mut value = self.value_or_expect(
             node,
             nearest.filter(|_| matches!(head, ExprKind::ImpliedVariant(_))),
         )?;
         let handler = self.handler(value.ty, at)?;
+        if handler.is_none() {
+            self.make_lasting(&mut value);
+        }
         Ok(Kind::Raise(value.into(), handler).typed(Type::Never, at))
     }
 

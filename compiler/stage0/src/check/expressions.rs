@@ -5,6 +5,7 @@ use super::statements::Use;
 use crate::error::{Result, fail};
 use crate::leak;
 use crate::source::Position;
+use crate::syntax;
 use crate::syntax::ast::{ExprKind, Node};
 use crate::tree::{Constant, Expr, Kind, Pattern, Trap};
 use crate::types::{ADDRESS, INT, LENGTH_OFFSET, Type, U8};
@@ -110,6 +111,7 @@ impl Context<'_> {
                 self.branching(node, Use::Value(expected))
             }
             ExprKind::Return(value) => self.returning(*value, at),
+            ExprKind::Become(call) => self.becoming(call, at),
             ExprKind::Raise(value) => self.raising(value, at),
             ExprKind::Break(label) => {
                 Ok(Kind::Break(self.jump_target(*label, true, at)?).typed(Type::Never, at))
@@ -147,10 +149,10 @@ impl Context<'_> {
             )
         };
         let array = self.array_of(element, elements, at)?;
-        Ok(if matches!(hint, Some(Type::Slice(_))) {
-            slice_of_temporary(array)
-        } else {
-            array
+        Ok(match hint {
+            Some(ty @ Type::Slice(_)) if nodes.is_empty() => Expr::constant(Constant::Zero, ty, at),
+            Some(Type::Slice(_)) => slice_of_temporary(array),
+            _ => array,
         })
     }
 
@@ -167,13 +169,14 @@ impl Context<'_> {
     }
 
     pub(super) fn index(&mut self, items: Expr, indices: &[Node], at: Position) -> Result<Expr> {
-        let Some(element) = items.ty.element() else {
-            fail!(at, "`{}` cannot be indexed", items.ty)
-        };
+        let items = self.sequence(items)?;
+        if items.ty.element().is_none() {
+            fail!(at, "`{}` cannot be indexed", items.ty);
+        }
         let [index] = indices else {
             fail!(at, "expected one index")
         };
-        Ok(Kind::Index(items.into(), self.integer_value(index)?.into()).typed(element, at))
+        Ok(items.element(self.integer_value(index)?, at))
     }
 
     fn slice(
@@ -184,10 +187,13 @@ impl Context<'_> {
         at: Position,
     ) -> Result<Expr> {
         let items = self.value(items)?;
+        let items = self.sequence(items)?;
         let ty = match items.ty {
             Type::Slice(_) | Type::Str => items.ty,
-            Type::Array(element, _) if items.is_mutable_place() => Type::Slice(element),
-            Type::Array(..) => fail!(at, "only a mutable array can be sliced"),
+            Type::Array(element, _) if items.is_mutable_place() || items.is_constant_place() => {
+                Type::Slice(element)
+            }
+            Type::Array(..) => fail!(at, "only a mutable or constant array can be sliced"),
             ty => fail!(at, "`{ty}` cannot be sliced"),
         };
         let mut bound = |node: Option<Node>| {
@@ -210,9 +216,8 @@ impl Context<'_> {
         };
         let content = self.hidden_local(ty);
         let present = Pattern {
-            ranges: vec![(1, 1)],
             bindings: vec![(content, 0)],
-            ..Pattern::default()
+            ..Pattern::of_key(1)
         };
         let arms = vec![
             (present, Expr::local(content, at)),
@@ -227,14 +232,11 @@ pub fn slice_of_temporary(array: Expr) -> Expr {
     let (Type::Array(element, length), at) = (array.ty, array.at) else {
         unreachable!("only an array is made a slice")
     };
-    let kind = match length {
-        0 => Kind::Constant(Constant::Zero),
-        _ => Kind::Build(vec![
-            (0, array.inside(Kind::Spill, ADDRESS)),
-            (LENGTH_OFFSET, Expr::integer(length.into(), INT, at)),
-        ]),
-    };
-    kind.typed(Type::Slice(element), at)
+    Kind::Build(vec![
+        (0, array.inside(Kind::Spill, ADDRESS)),
+        (LENGTH_OFFSET, Expr::integer(length.into(), INT, at)),
+    ])
+    .typed(Type::Slice(element), at)
 }
 
 fn integer_literal(value: i128, hint: Option<Type>, fallback: Type, at: Position) -> Result<Expr> {
@@ -246,14 +248,14 @@ fn integer_literal(value: i128, hint: Option<Type>, fallback: Type, at: Position
 }
 
 fn float_literal(text: &str, hint: Option<Type>, at: Position) -> Result<Expr> {
-    let ty = hint.filter(|ty| ty.is_float()).unwrap_or(Type::Float(64));
-    let value = if ty == Type::Float(32) {
-        text.parse::<f32>().map(f64::from)
+    let bits = if hint == Some(Type::Float(32)) {
+        32
     } else {
-        text.parse()
+        64
     };
-    match value {
-        Ok(value) if value.is_finite() => Ok(Expr::constant(Constant::Float(value), ty, at)),
+    let ty = Type::Float(bits);
+    match syntax::float(text, bits) {
+        value if value.is_finite() => Ok(Expr::constant(Constant::Float(value), ty, at)),
         _ => fail!(at, "this number does not fit in `{ty}`"),
     }
 }

@@ -2,6 +2,7 @@
 
 use super::calls::build_variant;
 use super::conversions::is_bytes;
+use super::derived::sliced;
 use super::expressions::slice_of_temporary;
 use super::{Context, Meaning};
 use crate::error::{Result, fail};
@@ -49,7 +50,10 @@ impl Context<'_> {
     pub(super) fn piece(&mut self, value: Expr, at: Position) -> Result<Expr> {
         let ty = value.ty;
         let (variant, payload) = match (self.writer_of(ty, at)?, ty.integer(), ty) {
-            (Some(writer), ..) => ("Custom", vec![value.inside(Kind::Spill, ADDRESS), writer]),
+            (Some(writer), ..) => (
+                "Custom",
+                vec![sliced(value).inside(Kind::Spill, ADDRESS), writer],
+            ),
             (_, Some(integer), _) if integer.signed => ("Signed", vec![value.converted(INT)]),
             (_, Some(_), _) => ("Unsigned", vec![value.converted(U64)]),
             (.., Type::Enum(named)) => ("Str", vec![self.variant_name(named, value)?]),
@@ -81,6 +85,10 @@ impl Context<'_> {
             (Type::Float(32), _) => ("write_f32", &[]),
             (Type::Float(_), _) => ("write_f64", &[]),
             (Type::CStr, _) => ("write_cstr", &[]),
+            _ if is_bytes(ty) => return Ok(None),
+            (Type::Struct(_) | Type::Optional(_) | Type::Slice(_) | Type::Array(..), _) => {
+                return Ok(Some(Expr::procedure(self.derived("write", ty, at)?, at)));
+            }
             _ => return Ok(None),
         };
         Ok(Some(Expr::procedure(
@@ -110,6 +118,7 @@ impl Context<'_> {
             Type::Array(leak(Type::Str), variants.len() as u64),
             tag.at,
         );
-        Ok(table.inside(|table| Kind::Index(table, tag.into()), Type::Str))
+        let at = tag.at;
+        Ok(table.element(tag, at))
     }
 }

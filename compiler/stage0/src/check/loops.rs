@@ -1,4 +1,4 @@
-//! Loops and labelled blocks, and the jumps out of them and out of procedures.
+//! Loops and labelled blocks, and the jumps out of them.
 
 use super::paths::length;
 use super::statements::Use;
@@ -109,6 +109,7 @@ impl Context<'_> {
 
     fn loop_items(&mut self, node: Node, by_pointer: bool) -> Result<Expr> {
         let items = self.value(node)?;
+        let items = self.sequence(items)?;
         match items.ty {
             ty if ty.element().is_none() => fail!(node.start, "cannot loop over `{ty}`"),
             _ if by_pointer && !items.has_mutable_elements() => {
@@ -136,8 +137,7 @@ impl Context<'_> {
         let all = self.hidden_local(items.ty);
         let counter = self.declare(counter.unwrap_or(Name { text: "_", at }), INT, false)?;
         let ty = items.ty.element().expect("the items have elements");
-        let element =
-            Kind::Index(Expr::local(all, at).into(), Expr::local(counter, at).into()).typed(ty, at);
+        let element = Expr::local(all, at).element(Expr::local(counter, at), at);
         let element = if by_pointer {
             element.inside(Kind::AddressOf, ty.pointer())
         } else {
@@ -206,26 +206,5 @@ impl Context<'_> {
             ),
             None => fail!(at, "this is not in a loop"),
         }
-    }
-
-    pub(super) fn returning(&mut self, value: Option<Node>, at: Position) -> Result<Expr> {
-        let Some(signature) = self.signature else {
-            fail!(at, "this is not in a procedure")
-        };
-        if self
-            .frames
-            .iter()
-            .any(|frame| matches!(frame, Frame::Defer))
-        {
-            fail!(at, "nothing may leave deferred code");
-        }
-        let value = match (value, signature.result) {
-            (None, Type::Nothing) => None,
-            (_, Type::Never) => fail!(at, "a `never` procedure cannot return"),
-            (None, result) => fail!(at, "`return` needs `{result}`"),
-            (Some(node), Type::Nothing) => fail!(node.start, "the procedure has no result"),
-            (Some(node), result) => Some(self.expect(node, result)?.into()),
-        };
-        Ok(Kind::Return(value).typed(Type::Never, at))
     }
 }

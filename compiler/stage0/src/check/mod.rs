@@ -9,6 +9,7 @@ mod calls;
 mod constants;
 mod conversions;
 mod declarations;
+mod derived;
 mod exceptions;
 mod expressions;
 mod inference;
@@ -18,13 +19,14 @@ mod operators;
 mod paths;
 mod patterns;
 mod procedures;
+mod results;
 mod shapes;
 mod statements;
 
 use std::collections::{HashMap, VecDeque};
 
 use crate::error::{Error, Result, fail};
-use crate::loader::{File, SUPPORT_MODULE};
+use crate::loader::{File, OPERATORS_MODULE, SUPPORT_MODULE};
 use crate::names::{self, Item, Names};
 use crate::source::Position;
 use crate::spelling::Instance;
@@ -51,6 +53,8 @@ pub fn check(files: &'static [File]) -> Result<Program> {
     let trap = checker.runtime_procedure(SUPPORT_MODULE, "lace_trap", &[], main.item.name().at)?;
     let equal_strings =
         checker.runtime_procedure(SUPPORT_MODULE, "equal_strings", &[], main.item.name().at)?;
+    let float_remainder =
+        checker.runtime_procedure(OPERATORS_MODULE, "remainder", &[], main.item.name().at)?;
     while let Some(task) = checker.queue.pop_front() {
         checker.run(task)?;
     }
@@ -67,6 +71,7 @@ pub fn check(files: &'static [File]) -> Result<Program> {
         uncaught,
         trap,
         equal_strings,
+        float_remainder,
     })
 }
 
@@ -82,6 +87,8 @@ struct Checker {
     /// The definitions being worked out, each needed by the one before.
     active: Vec<(Item, Vec<Type>, Aspect)>,
     queue: VecDeque<Task>,
+    /// While a derived operator is checked: where the program uses it.
+    deriving_for: Option<Position>,
     instances: usize,
     procedures: Vec<&'static Procedure>,
     globals: Vec<&'static Global>,
@@ -117,12 +124,15 @@ enum Task {
 /// The surroundings of the code being checked.
 struct Context<'a> {
     checker: &'a mut Checker,
+    item: Item,
     file: &'static File,
     type_arguments: Vec<(Name, Type)>,
     /// Of the procedure whose body this is, if any.
     signature: Option<&'static Signature>,
     scopes: Vec<HashMap<&'static str, (Name, Local)>>,
     frames: Vec<Frame>,
+    /// Whether an enclosing block has deferred code so far.
+    has_deferred: bool,
     next_id: usize,
 }
 
@@ -148,6 +158,12 @@ impl Checker {
             ),
         };
         match task {
+            Task::Body(procedure, at) if procedure.item.file.module == OPERATORS_MODULE => {
+                self.deriving_for = Some(at);
+                self.body(procedure).map_err(|error| error.moved_to(at))?;
+                self.deriving_for = None;
+                Ok(())
+            }
             Task::Body(procedure, at) => self
                 .body(procedure)
                 .map_err(|error| in_instance(procedure.item, &procedure.arguments, at, error)),
@@ -162,6 +178,7 @@ impl Checker {
     fn context(&mut self, item: Item, arguments: &[Type]) -> Context<'_> {
         Context {
             checker: self,
+            item,
             file: item.file,
             type_arguments: item
                 .type_parameters()
@@ -170,6 +187,7 @@ impl Checker {
             signature: None,
             scopes: Vec::new(),
             frames: Vec::new(),
+            has_deferred: false,
             next_id: 0,
         }
     }
@@ -266,7 +284,9 @@ impl Context<'_> {
 
     fn scoped<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         self.scopes.push(HashMap::new());
+        let had_deferred = self.has_deferred;
         let result = work(self);
+        self.has_deferred = had_deferred;
         self.scopes.pop();
         result
     }

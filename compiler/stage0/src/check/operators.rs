@@ -2,7 +2,6 @@
 
 use super::Context;
 use crate::error::{Result, fail};
-use crate::loader::SUPPORT_MODULE;
 use crate::source::Position;
 use crate::syntax::ast::{ExprKind, Node, Operator, Precedence};
 use crate::tree::{Expr, Kind, Pattern};
@@ -97,56 +96,26 @@ impl Context<'_> {
         if matches!(right.without_parentheses(), ExprKind::None) {
             let optional = self.value(left)?;
             self.expect(right, optional.ty)?;
-            return Ok(Kind::Is(
-                optional.into(),
-                Pattern {
-                    ranges: vec![(0, 0)],
-                    ..Pattern::default()
-                },
-            )
-            .typed(Type::Bool, at));
+            return Ok(Kind::Is(optional.into(), Pattern::of_key(0)).typed(Type::Bool, at));
         }
         let (left, right) = self.operands(left, right, None)?;
-        let ty = left.ty;
-        let equals = match ty {
-            _ if ty.stored_integer().is_some()
-                || matches!(ty, Type::Float(_) | Type::Pointer(_)) =>
-            {
-                return Ok(
-                    Kind::Binary(Operator::Equal, left.into(), right.into()).typed(Type::Bool, at)
-                );
-            }
-            Type::Str => {
-                Some(
-                    self.checker
-                        .runtime_procedure(SUPPORT_MODULE, "equal_strings", &[], at)?,
-                )
-            }
-            Type::Struct(named) | Type::Enum(named) => {
-                self.checker
-                    .protocol(named, "equals", &[ty, ty], Type::Bool, at)?
-            }
-            _ => None,
-        };
-        let Some(equals) = equals else {
-            fail!(at, "values of type `{ty}` cannot be compared")
-        };
-        Ok(Expr::call(equals, vec![left, right], at))
+        self.equal(left, right, at)
     }
 }
 
 pub fn require_operand(operator: Operator, ty: Type, at: Position) -> Result<()> {
     let allowed = match operator {
         Operator::And | Operator::Or => true,
-        Operator::Add | Operator::Subtract | Operator::Multiply | Operator::Divide
-            if ty.is_float() =>
-        {
-            true
+        _ if ty.integer().is_some() => true,
+        Operator::Add
+        | Operator::Subtract
+        | Operator::Multiply
+        | Operator::Divide
+        | Operator::Remainder => ty.is_float(),
+        _ if operator.precedence() == Precedence::Comparison => {
+            ty.is_float() || (matches!(ty, Type::Enum(_)) && ty.is_scalar())
         }
-        _ => {
-            ty.integer().is_some()
-                || (ty.is_float() && operator.precedence() == Precedence::Comparison)
-        }
+        _ => false,
     };
     if !allowed {
         fail!(at, "`{}` does not work on `{ty}`", operator.spelling());

@@ -276,6 +276,35 @@ impl Context<'_> {
         }))
     }
 
+    /// The `items` of a list, or of the list that `value` points to. Any other value stays.
+    pub(super) fn sequence(&mut self, value: Expr) -> Result<Expr> {
+        let (Type::Struct(named) | Type::Pointer(&Type::Struct(named))) = value.ty else {
+            return Ok(value);
+        };
+        let Some(index) = self.checker.names.member_index(named.item, "items") else {
+            return Ok(value);
+        };
+        if !matches!(
+            self.checker.shape(named)?.members[index][0].ty,
+            Type::Slice(_)
+        ) {
+            return Ok(value);
+        }
+        let whole = match value.ty {
+            Type::Pointer(&target) => value.inside(Kind::Dereference, target),
+            _ => value,
+        };
+        let at = whole.at;
+        self.field(whole, index, at)
+    }
+
+    pub(super) fn field(&self, whole: Expr, index: usize, at: Position) -> Result<Expr> {
+        let named = whole.ty.named().expect("only a struct has fields");
+        self.require_visible(named, index, at)?;
+        let field = named.shape().members[index][0];
+        Ok(Kind::Part(whole.into(), field.offset).typed(field.ty, at))
+    }
+
     fn member_of_value(&mut self, value: Expr, name: Name) -> Result<Entity> {
         let owner = match value.ty {
             Type::Pointer(&target) if target.named().is_some() => {
@@ -305,11 +334,22 @@ impl Context<'_> {
                 ..callee
             }));
         }
+        let has_field = |named: &Named| {
+            self.checker
+                .names
+                .member_index(named.item, name.text)
+                .is_some()
+        };
+        let owner = match owner.ty {
+            Type::Struct(named) if name.text == "len" && !has_field(named) => {
+                self.sequence(owner)?
+            }
+            _ => owner,
+        };
         Ok(Entity::Value(match (owner.ty, name.text) {
-            (Type::Struct(named), _) => {
+            (Type::Struct(_), _) => {
                 let index = self.member_index(owner.ty, name)?;
-                let field = named.shape().members[index][0];
-                Kind::Part(owner.into(), field.offset).typed(field.ty, name.at)
+                self.field(owner, index, name.at)?
             }
             (Type::Slice(_) | Type::Str | Type::Array(..), "len") => length(owner),
             (Type::Slice(element), "ptr") => owner.read_part(0, Type::Pointer(element)),

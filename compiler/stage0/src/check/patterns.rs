@@ -7,12 +7,12 @@ use super::branches::Join;
 use super::statements::{Use, require_outcome};
 use crate::error::{Result, fail};
 use crate::source::Position;
-use crate::syntax::ast::{self, Choice, ExprKind, Name, Node, Statement};
+use crate::syntax::ast::{self, Arm, Choice, ExprKind, Name, Node};
 use crate::tree::{Constant, Expr, Kind, Pattern};
 use crate::types::{Part, Type};
 
 /// What the choices so far cover.
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Coverage {
     /// From the first key of each range to its last.
     ranges: BTreeMap<i128, i128>,
@@ -23,37 +23,62 @@ impl Context<'_> {
     pub(super) fn matching(
         &mut self,
         subject: Node,
-        arms: &'static [(ast::Pattern, Statement)],
+        arms: &'static [Arm],
         usage: Use,
         at: Position,
     ) -> Result<Expr> {
         let (subject, keys) = self.subject(subject)?;
-        if let Some((rest, _)) = arms[..arms.len() - 1]
-            .iter()
-            .find(|(pattern, _)| pattern.choices.is_empty())
-        {
-            fail!(rest.at, "`_` can only be the last pattern");
-        }
-        let mut coverage = Coverage::default();
-        let mut join = Join::new(usage);
-        let checked = arms.iter().map(|(pattern, body)| {
+        let has_rest = require_rest_last(arms)?;
+        let held = self.hidden_local(subject.ty);
+        let (mut coverage, mut join) = (Coverage::default(), Join::new(usage));
+        let (mut guarded, mut plain, mut guarded_rest) = (Vec::new(), Vec::new(), Vec::new());
+        for arm in arms {
             self.scoped(|context| {
-                let pattern = context.pattern(pattern, subject.ty, true, &mut coverage)?;
-                let outcome = context.statement(body, join.usage)?;
-                require_outcome(outcome.ty, usage, body.at)?;
-                Ok((pattern, join.add(outcome)))
-            })
-        });
-        let checked = checked.collect::<Result<_>>()?;
+                // An arm with a guard covers nothing.
+                let mut copy = arm.guard.map(|_| coverage.clone());
+                let covered = copy.as_mut().unwrap_or(&mut coverage);
+                let pattern = context.pattern(&arm.pattern, subject.ty, true, covered)?;
+                let guard = arm.guard.map(|guard| context.test(guard)).transpose()?;
+                let body = join.add(context.statement(&arm.body, join.usage)?);
+                require_outcome(body.ty, usage, arm.body.at)?;
+                match guard {
+                    None => plain.push((pattern, body)),
+                    Some(guard) if arm.pattern.choices.is_empty() => {
+                        guarded_rest.push((guard, body))
+                    }
+                    Some(guard) => {
+                        let fits = Kind::Is(Expr::local(held, at).into(), pattern);
+                        guarded.push((fits.typed(Type::Bool, at).and(guard), body));
+                    }
+                }
+                Ok(())
+            })?;
+        }
         let covered: i128 = coverage
             .ranges
             .iter()
             .map(|(first, last)| last - first + 1)
             .sum();
-        if covered < keys && !arms[arms.len() - 1].0.choices.is_empty() {
+        if covered < keys && !has_rest {
             fail!(at, "this `match` does not cover every `{}`", subject.ty);
         }
-        Ok(Kind::Match(subject.into(), checked).typed(join.ty, at))
+        if !guarded_rest.is_empty() {
+            let (pattern, rest) = plain.pop().expect("the last arm is `_`");
+            plain.push((
+                pattern,
+                Kind::If(guarded_rest, Some(rest.into())).typed(join.ty, at),
+            ));
+        }
+        if guarded.is_empty() {
+            return Ok(Kind::Match(subject.into(), plain).typed(join.ty, at));
+        }
+        // No guarded arm overlaps an earlier plain one, so all of them can be tried first.
+        let otherwise = Kind::Match(Expr::local(held, at).into(), plain).typed(join.ty, at);
+        let steps = vec![
+            Kind::Declare(held, Some(subject.into())).typed(Type::Nothing, at),
+            Kind::If(guarded, Some(otherwise.into())).typed(join.ty, at),
+        ];
+        Ok(Kind::Block(steps).typed(join.ty, at))
     }
 
     pub(super) fn is(
@@ -174,6 +199,28 @@ impl Context<'_> {
         };
         Ok((key, key))
     }
+}
+
+/// Tells whether there is a `_`. Only `_`s may follow one, and just the last has no guard.
+fn require_rest_last(arms: &[Arm]) -> Result<bool> {
+    let mut rest = arms
+        .iter()
+        .skip_while(|arm| !arm.pattern.choices.is_empty())
+        .peekable();
+    let has_rest = rest.peek().is_some();
+    while let Some(arm) = rest.next() {
+        let is_in_place = match (arm.guard, rest.peek()) {
+            (Some(_), Some(next)) => next.pattern.choices.is_empty(),
+            (guard, next) => guard.is_none() && next.is_none(),
+        };
+        if !is_in_place {
+            fail!(
+                arm.pattern.at,
+                "`_` can only be last, or have a guard and stand before a `_`"
+            );
+        }
+    }
+    Ok(has_rest)
 }
 
 fn bytes_of(text: Constant) -> &'static [u8] {

@@ -62,7 +62,7 @@ impl Checker {
         };
         let mut context = self.context(procedure.item, &procedure.arguments);
         context.signature = Some(procedure.signature);
-        let body = context.scoped(|context| {
+        let mut body = context.scoped(|context| {
             for (parameter, &ty) in syntax
                 .parameters
                 .iter()
@@ -81,6 +81,7 @@ impl Checker {
                 "a `never` procedure must not reach its end"
             );
         }
+        context.make_lasting(&mut body);
         procedure.body.get_or_init(|| body);
         Ok(())
     }
@@ -172,6 +173,7 @@ impl Context<'_> {
             body: OnceCell::new(),
         });
         self.checker.procedures.push(procedure);
+        let used_at = self.checker.deriving_for.unwrap_or(used_at);
         self.checker.queue.push_back(Task::Body(procedure, used_at));
         Ok(procedure)
     }

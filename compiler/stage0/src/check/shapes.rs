@@ -41,10 +41,12 @@ impl Checker {
     }
 
     pub(super) fn layout(&mut self, ty: Type, at: Position) -> Result<Layout> {
-        match ty {
-            Type::Struct(named) | Type::Enum(named) => _ = self.shape(named)?,
-            Type::Optional(part) | Type::Array(part, _) => _ = self.layout(*part, at)?,
-            _ => {}
+        let mut inner = ty;
+        while let Type::Optional(part) | Type::Array(part, _) = inner {
+            inner = *part;
+        }
+        if let Type::Struct(named) | Type::Enum(named) = inner {
+            self.shape(named)?;
         }
         within_limit(ty.layout(), at)
     }

@@ -71,6 +71,7 @@ impl Context<'_> {
                 let (deferred, _) = self.framed(Frame::Defer, |context| {
                     context.statement(deferred, Use::Statement)
                 })?;
+                self.has_deferred = true;
                 Kind::Defer(deferred.into())
             }
         };
@@ -91,6 +92,7 @@ impl Context<'_> {
                 _,
                 ExprKind::Call(..)
                 | ExprKind::Return(_)
+                | ExprKind::Become(_)
                 | ExprKind::Raise(_)
                 | ExprKind::Break(_)
                 | ExprKind::Continue(_),

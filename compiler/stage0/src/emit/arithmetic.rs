@@ -4,7 +4,7 @@ use super::function::{Function, compute};
 use super::register;
 use crate::source::Position;
 use crate::syntax::ast::Operator;
-use crate::tree::{Expr, Trap};
+use crate::tree::{Expr, Intrinsic, Trap};
 use crate::types::{Integer, Type};
 
 type Operand<'a> = (&'a str, Type);
@@ -41,6 +41,9 @@ impl Function<'_, '_> {
         };
         let llvm_type = register(ty);
         let Some(integer) = ty.integer() else {
+            if operator == Operator::Remainder {
+                return self.float_remainder(left, right, ty);
+            }
             return compute!(self, "f{name} {llvm_type} {left}, {right}");
         };
         let sign = sign(integer);
@@ -81,6 +84,55 @@ impl Function<'_, '_> {
         compute!(self, "{name} {llvm_type} {left}, {right}")
     }
 
+    /// LLVM's own would need the C library.
+    fn float_remainder(&mut self, left: &str, right: &str, ty: Type) -> String {
+        if ty == Type::Float(32) {
+            let [left, right] =
+                [left, right].map(|value| compute!(self, "fpext float {value} to double"));
+            let remainder = self.float_remainder(&left, &right, Type::Float(64));
+            return compute!(self, "fptrunc double {remainder} to float");
+        }
+        let remainder = self.unit.procedure(self.unit.program.float_remainder);
+        compute!(
+            self,
+            "call double {remainder}(double {left}, double {right})"
+        )
+    }
+
+    pub fn apply(&mut self, intrinsic: Intrinsic, operands: &'static [Expr], ty: Type) -> String {
+        let operands: Vec<String> = operands.iter().map(|operand| self.value(operand)).collect();
+        let (operands, llvm_type): (Vec<&str>, _) =
+            (operands.iter().map(String::as_str).collect(), register(ty));
+        let name = match intrinsic {
+            Intrinsic::SquareRoot => format!("sqrt.{ty}"),
+            Intrinsic::CopySign => format!("copysign.{ty}"),
+            Intrinsic::CountOnes => format!("ctpop.{llvm_type}"),
+            Intrinsic::LeadingZeros => return self.count_zeros("ctlz", operands[0], llvm_type),
+            Intrinsic::TrailingZeros => return self.count_zeros("cttz", operands[0], llvm_type),
+            Intrinsic::MultiplyHigh => return self.multiply_high(operands[0], operands[1], ty),
+        };
+        self.intrinsic(llvm_type, &name, llvm_type, &operands)
+    }
+
+    fn count_zeros(&mut self, name: &str, value: &str, ty: &str) -> String {
+        let name = self.unit.declare(&format!("llvm.{name}.{ty}"), |name| {
+            format!("declare {ty} {name}({ty}, i1)")
+        });
+        compute!(self, "call {ty} {name}({ty} {value}, i1 false)")
+    }
+
+    fn multiply_high(&mut self, left: &str, right: &str, ty: Type) -> String {
+        let narrow = ty.integer().expect("the operands are integers");
+        let wide = Integer {
+            bits: narrow.bits * 2,
+            ..narrow
+        };
+        let [left, right] = [left, right].map(|value| self.resize(value, narrow, wide));
+        let product = compute!(self, "mul i{} {left}, {right}", wide.bits);
+        let high = compute!(self, "lshr i{} {product}, {}", wide.bits, narrow.bits);
+        self.resize(&high, wide, narrow)
+    }
+
     /// Traps where division must, and gives a divisor for which LLVM defines the result.
     fn divisor(
         &mut self,
@@ -115,7 +167,7 @@ impl Function<'_, '_> {
             Operator::GreaterOrEqual => "ge",
             _ => "eq",
         };
-        let instruction = match ty.integer() {
+        let instruction = match ty.stored_integer() {
             _ if ty.is_float() => "fcmp o".to_owned(),
             Some(integer) if operator != Operator::Equal => format!("icmp {}", sign(integer)),
             _ => "icmp ".to_owned(),

@@ -3,12 +3,13 @@
 use super::function::{Function, compute, put};
 use super::{Unit, register};
 use crate::syntax::ast::Linkage;
-use crate::tree::{Expr, Procedure, Target};
+use crate::tree::{Expr, Kind, Procedure, Target};
 use crate::types::{INT, Signature, Type};
 
 /// The parameters through which a result in memory, and an exception, go to the caller.
 const RESULT: &str = "%result";
 pub const EXCEPTION: &str = "%exception";
+const SLICE: &str = "{ ptr, i64 }";
 
 impl Function<'_, '_> {
     pub fn define(unit: &mut Unit, procedure: &'static Procedure) {
@@ -25,6 +26,10 @@ impl Function<'_, '_> {
         for (id, &ty) in signature.parameters.iter().enumerate() {
             let address = if ty.is_scalar() {
                 function.spill(&format!("%p{id}"), ty)
+            } else if ty.is_slice_or_str() {
+                let slot = function.slot(ty);
+                put!(function, "store {SLICE} %p{id}, ptr {slot}");
+                slot
             } else {
                 format!("%p{id}")
             };
@@ -53,7 +58,7 @@ impl Function<'_, '_> {
             .raises
             .map(|ty| function.slot(ty))
             .unwrap_or_default();
-        let place = function.invoke(signature, &main, Vec::new(), &status, &exception);
+        let place = function.invoke("call", signature, &main, Vec::new(), &status, &exception);
         if let Some(uncaught) = uncaught {
             let raised = compute!(function, "icmp ne ptr {place}, null");
             function.leave_if(&raised, |function| {
@@ -106,15 +111,13 @@ impl Function<'_, '_> {
             unreachable!("only procedures are called")
         };
         let callee = self.value(callee);
-        let arguments = arguments
-            .iter()
-            .map(|argument| format!("{} {}", parameter(argument.ty), self.value(argument)))
-            .collect();
+        let arguments = self.arguments(arguments);
         let result = match destination {
             None if in_memory(signature) => self.slot(signature.result),
             _ => destination.unwrap_or_default().to_owned(),
         };
         let returned = self.invoke(
+            "call",
             signature,
             &callee,
             arguments,
@@ -138,8 +141,50 @@ impl Function<'_, '_> {
         }
     }
 
+    pub fn tail_call(&mut self, call: &'static Expr) {
+        let Kind::Call {
+            callee, arguments, ..
+        } = &call.kind
+        else {
+            unreachable!("`become` holds a call")
+        };
+        let Type::Procedure(signature) = callee.ty else {
+            unreachable!("only procedures are called")
+        };
+        let (callee, arguments) = (self.value(callee), self.arguments(arguments));
+        let returned = self.invoke(
+            "musttail call",
+            signature,
+            &callee,
+            arguments,
+            RESULT,
+            EXCEPTION,
+        );
+        self.terminate(&match return_type(signature) {
+            "void" => "ret void".to_owned(),
+            ty => format!("ret {ty} {returned}"),
+        });
+    }
+
+    fn arguments(&mut self, arguments: &'static [Expr]) -> Vec<String> {
+        let passed = arguments.iter().map(|argument| {
+            let value = self.value(argument);
+            self.argument(&value, argument.ty)
+        });
+        passed.collect()
+    }
+
+    pub fn argument(&mut self, value: &str, ty: Type) -> String {
+        if ty.is_slice_or_str() {
+            format!("{SLICE} {}", compute!(self, "load {SLICE}, ptr {value}"))
+        } else {
+            format!("{} {value}", parameter(ty))
+        }
+    }
+
     fn invoke(
         &mut self,
+        call: &str,
         signature: &Signature,
         callee: &str,
         mut arguments: Vec<String>,
@@ -159,10 +204,10 @@ impl Function<'_, '_> {
             String::new()
         };
         if returned == "void" {
-            put!(self, "call void{shape} {callee}({arguments})");
+            put!(self, "{call} void{shape} {callee}({arguments})");
             return "poison".to_owned();
         }
-        compute!(self, "call {returned}{shape} {callee}({arguments})")
+        compute!(self, "{call} {returned}{shape} {callee}({arguments})")
     }
 }
 
@@ -202,6 +247,9 @@ fn return_type(signature: &Signature) -> &'static str {
 
 /// On x86-64, C code may rely on narrow arguments having been extended.
 fn parameter(ty: Type) -> String {
+    if ty.is_slice_or_str() {
+        return SLICE.to_owned();
+    }
     let extension = match ty
         .stored_integer()
         .filter(|integer| integer.bits < 32 && cfg!(target_arch = "x86_64"))

@@ -17,6 +17,7 @@ impl Function<'_, '_> {
             Kind::Match(subject, arms) => self.matching(subject, arms, destination),
             Kind::Try(body, handlers) => self.attempt(body, handlers, destination),
             Kind::Return(value) => self.returning(value.as_deref()),
+            Kind::Become(call) => self.tail_call(call),
             Kind::Raise(value, handler) => {
                 let exception = self.value(value);
                 self.store(&exception, value.ty, &self.exception_address(*handler));

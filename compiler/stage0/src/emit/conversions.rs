@@ -47,7 +47,7 @@ impl Function<'_, '_> {
             (None, None) => "bitcast".to_owned(),
         };
         let result = compute!(self, "{instruction} {source} {value} to {target}");
-        if matches!(to, Type::Pointer(_) | Type::CStr) {
+        if matches!(to, Type::Pointer(_) | Type::CStr | Type::Procedure(_)) {
             let null = compute!(self, "icmp eq ptr {result}, null");
             self.trap_if(&null, Trap::Conversion, at);
         }

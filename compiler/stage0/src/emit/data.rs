@@ -60,6 +60,7 @@ impl Unit<'_> {
             Constant::Bytes(bytes) => self.c_string(bytes),
             Constant::Procedure(procedure) => self.procedure(procedure),
             Constant::Global(global) => self.global(global),
+            Constant::Elements(&(elements, ty)) => self.constant(elements, ty),
             Constant::Repeated(each) => {
                 let Type::Array(element, length) = ty else {
                     unreachable!("only an array repeats")

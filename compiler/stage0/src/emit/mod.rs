@@ -2,7 +2,8 @@
 //!
 //! A scalar is an LLVM value, with `bool` as `i8`. Any other value is the address of memory that
 //! nothing changes while the value is in use; it is passed as that address, and returned through
-//! one that the caller provides. A procedure that can raise is given addresses for its result and
+//! one that the caller provides. Slices are passed by value, so that a tail call can pass them.
+//! A procedure that can raise is given addresses for its result and
 //! its exception, and returns null, or else the place of the `raise` as a C string.
 
 mod arithmetic;

@@ -82,7 +82,8 @@ impl Function<'_, '_> {
         for (pattern, label) in arms {
             for &text in &pattern.strings {
                 let text = self.unit.constant(text, Type::Str);
-                let equal = compute!(self, "call i8 {equal_strings}(ptr {subject}, ptr {text})");
+                let [subject, text] = [subject, &text].map(|text| self.argument(text, Type::Str));
+                let equal = compute!(self, "call i8 {equal_strings}({subject}, {text})");
                 let equal = compute!(self, "icmp ne i8 {equal}, 0");
                 self.jump_if(&equal, label);
             }

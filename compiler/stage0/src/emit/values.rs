@@ -13,12 +13,16 @@ impl Function<'_, '_> {
         let ty = expr.ty;
         match &expr.kind {
             Kind::Constant(Constant::Zero) if !ty.is_scalar() => self.in_new_slot(expr),
+            Kind::Constant(value) if matches!(ty, Type::Slice(_)) => {
+                let slice = self.unit.constant(*value, ty);
+                self.conceal(&slice)
+            }
             Kind::Constant(value) => self.unit.constant(*value, ty),
             Kind::Local(_)
             | Kind::Global(_)
             | Kind::Dereference(_)
             | Kind::Part(..)
-            | Kind::Index(..) => {
+            | Kind::Index { .. } => {
                 let address = self.address(expr);
                 if !ty.is_scalar() && expr.is_mutable_place() {
                     self.spill(&address, ty)
@@ -40,10 +44,7 @@ impl Function<'_, '_> {
                 )
             }
             Kind::Negate(value) => self.negate(value, expr.at),
-            Kind::SquareRoot(value) => {
-                let value = self.value(value);
-                self.intrinsic(register(ty), &format!("sqrt.{ty}"), register(ty), &[&value])
-            }
+            Kind::Intrinsic(intrinsic, operands) => self.apply(*intrinsic, operands, ty),
             Kind::Binary(operator, left, right) if operator.precedence() >= Precedence::Sum => {
                 let (first, second) = (self.value(left), self.value(right));
                 self.arithmetic(*operator, (&first, ty), (&second, right.ty), expr.at)
@@ -63,6 +64,11 @@ impl Function<'_, '_> {
                 "poison".to_owned()
             }
         }
+    }
+
+    /// LLVM would drop a write to what it knows to be a constant, where the write must trap.
+    fn conceal(&mut self, address: &str) -> String {
+        compute!(self, "call ptr asm \"\", \"=r,0\"(ptr {address})")
     }
 
     pub fn in_new_slot(&mut self, expr: &'static Expr) -> String {
@@ -123,14 +129,23 @@ impl Function<'_, '_> {
                 let address = self.address(whole);
                 self.offset(&address, *offset)
             }
-            Kind::Index(items, index) => {
+            Kind::Index {
+                items,
+                index,
+                checked,
+            } => {
                 let (start, length) = self.extent(items);
                 let index = self.convert(index, U64, true, expr.at);
-                let outside = compute!(self, "icmp uge i64 {index}, {length}");
-                self.trap_if(&outside, Trap::Index, expr.at);
+                if *checked {
+                    let outside = compute!(self, "icmp uge i64 {index}, {length}");
+                    self.trap_if(&outside, Trap::Index, expr.at);
+                }
                 self.element(&start, &index, items.ty)
             }
             _ if expr.ty.is_scalar() => self.in_new_slot(expr),
+            Kind::Constant(value) if !expr.ty.is_slice_or_str() => {
+                self.unit.constant(*value, expr.ty)
+            }
             _ => self.value(expr),
         }
     }
@@ -190,7 +205,10 @@ impl Function<'_, '_> {
         destination: &str,
         at: Position,
     ) {
-        let (start, length) = self.extent(items);
+        let (mut start, length) = self.extent(items);
+        if items.is_constant_place() {
+            start = self.conceal(&start);
+        }
         let first = first.map_or("0".to_owned(), |first| self.convert(first, U64, true, at));
         let end = end.map_or(length.clone(), |end| self.convert(end, U64, true, at));
         let reversed = compute!(self, "icmp ugt i64 {first}, {end}");

@@ -195,9 +195,10 @@ pub enum ExprKind {
 
     Block(Block),
     If(Vec<(Node, Block)>, Option<Block>),
-    Match(Node, Vec<(Pattern, Statement)>),
+    Match(Node, Vec<Arm>),
     Try(Block, Vec<Handler>),
     Return(Option<Node>),
+    Become(Node),
     Raise(Node),
     Break(Option<Name>),
     Continue(Option<Name>),
@@ -216,6 +217,12 @@ pub enum ExprKind {
 pub struct Argument {
     pub label: Option<Name>,
     pub value: Node,
+}
+
+pub struct Arm {
+    pub pattern: Pattern,
+    pub guard: Option<Node>,
+    pub body: Statement,
 }
 
 pub struct Handler {

@@ -59,7 +59,7 @@ impl Builder {
                     Some(operator) => {
                         ExprKind::Binary(operator, left, builder.chain(chain, right_side(level))?)
                     }
-                    None => ExprKind::Is(left, builder.pattern(&last(&pair))?),
+                    None => builder.is_test(left, &pair)?,
                 };
                 left = builder.stack(kind, start, at)?;
                 previous = level;
@@ -139,6 +139,10 @@ impl Builder {
             Rule::matching => self.matching(pair)?,
             Rule::attempt => self.attempt(pair)?,
             Rule::returning => ExprKind::Return(self.nodes(pair)?.pop()),
+            Rule::becoming => match self.node(&last(pair))? {
+                call if matches!(call.kind, ExprKind::Call(..)) => ExprKind::Become(call),
+                other => fail!(other.start, "`become` needs a call"),
+            },
             Rule::raising => ExprKind::Raise(self.node(&last(pair))?),
             Rule::breaking => ExprKind::Break(self.names(pair).pop()),
             Rule::continuing => ExprKind::Continue(self.names(pair).pop()),
@@ -191,12 +195,7 @@ impl Builder {
 
     fn matching(&mut self, pair: &Pair) -> Result<ExprKind> {
         let subject = self.node(&get(pair, Rule::expression))?;
-        let arms = all(pair, Rule::arm).map(|arm| {
-            Ok((
-                self.pattern(&get(&arm, Rule::pattern))?,
-                self.statement(&last(&arm))?,
-            ))
-        });
+        let arms = all(pair, Rule::arm).map(|arm| self.arm(&arm));
         Ok(ExprKind::Match(subject, arms.collect::<Result<_>>()?))
     }
 

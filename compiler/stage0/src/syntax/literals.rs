@@ -58,6 +58,42 @@ fn integer(token: &str, at: Position) -> Result<u64> {
     }
 }
 
+/// The nearest float of 32 or 64 bits.
+pub fn float(token: &str, bits: u32) -> f64 {
+    match (token.strip_prefix("0x"), bits) {
+        (Some(digits), 32) => f64::from(hex_float(digits, 24, -149) as f32),
+        (Some(digits), _) => hex_float(digits, 53, -1074),
+        (None, 32) => token.parse::<f32>().expect("a float token").into(),
+        (None, _) => token.parse().expect("a float token"),
+    }
+}
+
+/// Rounds to `precision` bits, of which none is worth less than 2^`least`.
+fn hex_float(text: &str, precision: i64, least: i64) -> f64 {
+    let (digits, power) = text.split_once(['p', 'P']).expect("a float token");
+    let (whole, fraction) = digits.split_once('.').unwrap_or((digits, ""));
+    let power = power.parse::<f64>().expect("digits").clamp(-1e15, 1e15) as i64;
+    let (mut mantissa, mut exponent) = (0u128, power - 4 * fraction.len() as i64);
+    for digit in whole.chars().chain(fraction.chars()) {
+        let digit = u128::from(digit.to_digit(16).expect("a digit"));
+        if mantissa >> 64 == 0 {
+            mantissa = mantissa * 16 + digit;
+        } else {
+            // So far down, all that counts is whether anything was dropped.
+            (mantissa, exponent) = (mantissa | u128::from(digit != 0), exponent + 4);
+        }
+    }
+    let length = i64::from(128 - mantissa.leading_zeros());
+    let dropped = (length - precision).max(least - exponent).max(0);
+    if dropped > 0 {
+        let shift = dropped.min(100);
+        mantissa = (mantissa + (1 << (shift - 1)) - 1 + (mantissa >> shift & 1)) >> shift;
+    }
+    let scale = (exponent + dropped).min(1100);
+    let factor = if scale < 0 { 0.5 } else { 2.0 };
+    (0..scale.abs()).fold(mantissa as f64, |value, _| value * factor)
+}
+
 pub fn unescape(text: &str, at: Position) -> Result<Vec<u8>> {
     let mut bytes = Vec::with_capacity(text.len());
     let mut rest = text;

@@ -4,16 +4,19 @@ pub mod ast;
 mod declarations;
 mod expressions;
 mod literals;
+mod patterns;
 mod statements;
 
 use pest::Parser as _;
 use pest::error::{ErrorVariant, InputLocation};
 
+pub use literals::float;
+
 use crate::error::{Error, Result, fail};
 use crate::source::{Origin, Position, Source};
 
-const MAX_NESTING: usize = 1000;
-const TOO_DEEP: &str = "this is nested more than 1000 levels deep";
+const MAX_NESTING: usize = 32_000;
+const TOO_DEEP: &str = "this is nested more than 32000 levels deep";
 
 #[derive(pest_derive::Parser)]
 #[grammar = "syntax/lace.pest"]

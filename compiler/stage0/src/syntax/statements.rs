@@ -1,7 +1,7 @@
-//! Builds blocks, statements and patterns.
+//! Builds blocks and statements.
 
 use super::ast::*;
-use super::{Builder, Pair, Rule, all, children, find, get, has, last};
+use super::{Builder, Pair, Rule, children, find, get, has, last};
 use crate::error::{Result, fail};
 
 impl Builder {
@@ -82,55 +82,13 @@ impl Builder {
         })
     }
 
-    fn range(&self, pair: &Pair, bounds: &[Node]) -> Option<Range> {
+    pub(super) fn range(&self, pair: &Pair, bounds: &[Node]) -> Option<Range> {
         let dots = find(pair, Rule::range)?;
         Some(Range {
             first: bounds[0],
             end: bounds[1],
             inclusive: dots.as_str() == "..=",
             at: self.position(&dots),
-        })
-    }
-
-    pub(super) fn pattern(&mut self, pair: &Pair) -> Result<Pattern> {
-        let choices = all(pair, Rule::choice)
-            .map(|choice| Ok((self.position(&choice), self.choice(&choice)?)));
-        Ok(Pattern {
-            choices: choices.collect::<Result<_>>()?,
-            at: self.position(pair),
-        })
-    }
-
-    fn choice(&mut self, pair: &Pair) -> Result<Choice> {
-        if has(pair, Rule::NONE) {
-            return Ok(Choice::None);
-        }
-        if has(pair, Rule::SOME) {
-            return Ok(Choice::Some(self.names(pair).pop()));
-        }
-        if let Some(payload) = find(pair, Rule::payload) {
-            return Ok(Choice::Payload(self.first_name(pair), self.names(&payload)));
-        }
-        let bounds = all(pair, Rule::bound)
-            .map(|bound| self.nested(self.position(&bound), |builder| builder.bound(&bound)));
-        let bounds = bounds.collect::<Result<Vec<_>>>()?;
-        Ok(self
-            .range(pair, &bounds)
-            .map_or(Choice::Value(bounds[0]), Choice::Range))
-    }
-
-    fn bound(&mut self, pair: &Pair) -> Result<Node> {
-        if has(pair, Rule::name) {
-            return self.qualified_name(pair);
-        }
-        let (literal, at) = (self.primary(&last(pair))?, self.position(pair));
-        if matches!(literal.kind, ExprKind::Interpolation(_)) {
-            fail!(at, "a pattern cannot have holes");
-        }
-        Ok(if has(pair, Rule::minus) {
-            Expr::new(ExprKind::Negate(literal), at, at)
-        } else {
-            literal
         })
     }
 }
