@@ -47,6 +47,7 @@ c_api! {
     parse_ir = LLVMParseIRInContext(Handle, Handle, *mut Handle, *mut Text) -> c_int;
     verify_module = LLVMVerifyModule(Handle, c_int, *mut Text) -> c_int;
     print_module = LLVMPrintModuleToString(Handle) -> Text;
+    write_bitcode = LLVMWriteBitcodeToMemoryBuffer(Handle) -> Handle;
     set_module_name = LLVMSetModuleIdentifier(Handle, Text, usize);
     source_name = LLVMGetSourceFileName(Handle, *mut usize) -> Text;
     set_source_name = LLVMSetSourceFileName(Handle, Text, usize);

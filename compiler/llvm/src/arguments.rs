@@ -8,6 +8,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use lace_llvm::Target;
 
+use crate::output;
+
 pub enum Job {
     Help,
     Version,
@@ -29,6 +31,7 @@ pub enum Product {
     Object,
     Assembly,
     Ir,
+    Bitcode,
 }
 
 /// What the linker takes, in the order given.
@@ -61,8 +64,8 @@ const IMPLIED: &[&str] = &[
 ];
 
 pub fn parse(arguments: impl Iterator<Item = OsString>) -> Result<Job> {
-    let mut arguments = expand_response_files(arguments)?.into_iter();
     let mut line = CommandLine::default();
+    let mut arguments = expand_response_files(arguments, &mut line.response_files)?.into_iter();
     while let Some(argument) = arguments.next() {
         match argument.as_bytes() {
             b"--help" | b"-h" => return Ok(Job::Help),
@@ -77,7 +80,10 @@ pub fn parse(arguments: impl Iterator<Item = OsString>) -> Result<Job> {
     line.into_job()
 }
 
-fn expand_response_files(arguments: impl Iterator<Item = OsString>) -> Result<Vec<OsString>> {
+fn expand_response_files(
+    arguments: impl Iterator<Item = OsString>,
+    files: &mut Vec<PathBuf>,
+) -> Result<Vec<OsString>> {
     let mut expanded = Vec::new();
     for argument in arguments {
         let Some(name) = argument.as_bytes().strip_prefix(b"@") else {
@@ -86,6 +92,7 @@ fn expand_response_files(arguments: impl Iterator<Item = OsString>) -> Result<Ve
         };
         let path = Path::new(OsStr::from_bytes(name));
         let text = fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
+        files.push(path.to_owned());
         // A file from a Windows editor has a byte order mark and carriage returns.
         let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&text);
         let text: Vec<u8> = text
@@ -106,6 +113,7 @@ struct CommandLine {
     verify_only: bool,
     freestanding: bool,
     inputs: Vec<Input>,
+    response_files: Vec<PathBuf>,
     options: Options,
 }
 
@@ -143,7 +151,9 @@ impl CommandLine {
                 "unknown flag `{}`; see `lace-llvm --help`",
                 argument.display()
             ),
-            [.., b'.', b'l', b'l'] => self.inputs.push(Input::Ir(argument.into())),
+            [.., b'.', b'l', b'l'] | [.., b'.', b'b', b'c'] => {
+                self.inputs.push(Input::Ir(argument.into()))
+            }
             _ => self.inputs.push(Input::Object(argument.into())),
         }
         Ok(())
@@ -156,6 +166,7 @@ impl CommandLine {
             verify_only,
             freestanding,
             inputs,
+            response_files,
             options,
         } = self;
         ensure!(!inputs.is_empty(), "no input files; see `lace-llvm --help`");
@@ -170,9 +181,11 @@ impl CommandLine {
             !options.output.as_os_str().is_empty(),
             "name the output with `-o FILE`"
         );
+        output::protect_inputs(&inputs, &response_files, &options)?;
         let product = match (product, emit_llvm) {
             (Some(Product::Assembly), true) => Product::Ir,
-            (_, true) => bail!("`-emit-llvm` needs `-S`"),
+            (Some(_), true) => Product::Bitcode,
+            (None, true) => bail!("`-emit-llvm` needs `-S` or `-c`"),
             (Some(product), false) => product,
             (None, false) if freestanding => return Ok(Job::Link { inputs, options }),
             (None, false) => bail!(

@@ -31,14 +31,18 @@ pub fn compile(
     let translate = || {
         module.verify()?;
         let machine = module.aim_at(module.target(options.target)?, options.level)?;
-        if product == Product::Ir {
-            module.optimize(machine, options.level)?;
-            return Ok(module.text());
+        if matches!(product, Product::Object | Product::Assembly) {
+            module.drop_local_names();
         }
-        module.drop_local_names();
         module.optimize(machine, options.level)?;
-        sections::separate(llvm, module.handle);
-        module.emit(machine, product)
+        match product {
+            Product::Ir => Ok(module.text()),
+            Product::Bitcode => Ok(module.bitcode()),
+            Product::Object | Product::Assembly => {
+                sections::separate(llvm, module.handle);
+                module.emit(machine, product)
+            }
+        }
     };
     translate().with_context(|| source.display().to_string())
 }
@@ -173,6 +177,19 @@ impl<'a> Module<'a> {
         unsafe { CStr::from_ptr((self.llvm.print_module)(self.handle)) }.to_bytes()
     }
 
+    fn bitcode(&self) -> &'static [u8] {
+        // SAFETY: the module is valid, and LLVM returns a buffer.
+        unsafe { self.contents((self.llvm.write_bitcode)(self.handle)) }
+    }
+
+    /// # Safety
+    /// `buffer` is one of LLVM's memory buffers, and is never freed.
+    unsafe fn contents(&self, buffer: Handle) -> &'static [u8] {
+        let llvm = self.llvm;
+        // SAFETY: the caller's promise.
+        unsafe { slice::from_raw_parts((llvm.buffer_start)(buffer), (llvm.buffer_size)(buffer)) }
+    }
+
     fn emit(&self, machine: Handle, product: Product) -> Result<&'static [u8]> {
         let llvm = self.llvm;
         let kind = if product == Product::Object {
@@ -185,10 +202,7 @@ impl<'a> Module<'a> {
         unsafe {
             let emitted = (llvm.emit)(machine, self.handle, kind, &mut message, &mut buffer) == 0;
             ensure!(emitted, "{}", string(message));
-            Ok(slice::from_raw_parts(
-                (llvm.buffer_start)(buffer),
-                (llvm.buffer_size)(buffer),
-            ))
+            Ok(self.contents(buffer))
         }
     }
 }

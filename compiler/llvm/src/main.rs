@@ -4,7 +4,9 @@ mod api;
 mod arguments;
 mod compile;
 mod files;
+mod interrupts;
 mod link;
+mod output;
 mod sections;
 
 use std::env;
@@ -83,19 +85,25 @@ fn print_files(program: &Path) -> Result<()> {
 
 fn compile_and_link(mut inputs: Vec<Input>, options: &Options) -> Result<()> {
     let sysroot = Sysroot::find()?;
-    let scratch = tempfile::tempdir().context("cannot make a temporary folder")?;
-    for (index, input) in inputs.iter_mut().enumerate() {
+    let mut objects = Vec::new();
+    for (index, input) in inputs.iter().enumerate() {
         if let Input::Ir(source) = input {
-            let object = scratch.path().join(format!("{index}.o"));
             let llvm = Llvm::load(&sysroot)?;
-            write(
-                &object,
+            objects.push((
+                index,
                 compile::compile(&llvm, source, Product::Object, options)?,
-            )?;
-            *input = Input::Object(object);
+            ));
         }
     }
-    link::link(&sysroot, &inputs, options, scratch.path())
+    interrupts::held(|| {
+        let scratch = tempfile::tempdir().context("cannot make a temporary folder")?;
+        for (index, bytes) in objects {
+            let object = scratch.path().join(format!("{index}.o"));
+            write(&object, bytes)?;
+            inputs[index] = Input::Object(object);
+        }
+        link::link(&sysroot, &inputs, options, scratch.path())
+    })
 }
 
 fn write(path: &Path, bytes: &[u8]) -> Result<()> {

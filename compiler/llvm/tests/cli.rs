@@ -303,3 +303,27 @@ fn an_unusable_clang_is_refused_by_name_and_version() {
         "`clang-99` is not installed",
     );
 }
+
+#[test]
+fn the_output_never_replaces_an_input() {
+    let project = project(Target::X86Linux);
+    let folder = project.path();
+    succeed(folder, "-c 'the library.ll' -o library.o");
+    fs::hard_link(folder.join("start.ll"), folder.join("hard")).unwrap();
+    symlink("library.o", folder.join("soft")).unwrap();
+    fs::write(folder.join("list"), "start.ll library.o").unwrap();
+    fs::write(folder.join("libmore.a"), "!<arch>\n").unwrap();
+    for (line, output) in [
+        ("-c start.ll", "start.ll"),
+        ("-S -emit-llvm start.ll", "hard"),
+        ("-nostdlib @list", "soft"),
+        ("-nostdlib @list", "list"),
+        ("-nostdlib @list -L . -lmore", "libmore.a"),
+    ] {
+        let before = fs::read(folder.join(output)).unwrap();
+        let outcome = run(folder, &format!("{line} -o {output}"));
+        assert_eq!(outcome.status.code(), Some(2), "{outcome:?}");
+        assert!(String::from_utf8_lossy(&outcome.stderr).contains("would overwrite the input"));
+        assert_eq!(fs::read(folder.join(output)).unwrap(), before);
+    }
+}

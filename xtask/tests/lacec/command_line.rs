@@ -1,7 +1,6 @@
 //! The driver: commands, flags, exit codes, and the tools that it runs.
 
-use std::fs::{self, Permissions};
-use std::os::unix::fs::PermissionsExt;
+use std::fs;
 
 use xtask::platform::available;
 
@@ -87,6 +86,12 @@ fn bad_usage_exits_2_and_says_what_is_wrong() {
         ("emit a.lace -o a.lace", "would overwrite the source"),
         ("emit a.lace -o no/a.ll", "cannot write no/a.ll"),
         ("emit a.lace -o /dev/full", "no space left"),
+        ("emit a.lace --ir bitcode --units u", "for LLVM IR only"),
+        ("build a.lace --lib -lm", "`--lib` links nothing"),
+        ("run a.lace --lib", "`--lib` does not apply to `run`"),
+        ("check a.lace -I absent", "absent, which is no folder"),
+        ("fmt", "`fmt` needs a file or a folder"),
+        ("fmt a.lace absent", "cannot read absent"),
         ("emit a.lace --ir asm", "unknown IR `asm`"),
         ("emit a.lace -o a.ll --units u", "exclude each other"),
     ] {
@@ -159,10 +164,8 @@ fn a_missing_old_or_failing_llvm_is_named() {
         })
     };
     let install = |name: &str, version: u32| {
-        let script =
-            format!("#!/bin/sh\necho Debian clang version {version}.0.6\nexit $(($# > 1))");
-        project.write(name, script);
-        fs::set_permissions(project.path(name), Permissions::from_mode(0o755)).unwrap();
+        let script = format!("echo Debian clang version {version}.0.6\nexit $(($# > 1))");
+        project.write_script(name, &script);
     };
     build().fails(2, "install lace-llvm");
     install("bin/clang", 14);

@@ -1,8 +1,14 @@
 //! Tests of stage 2 that the suite's single files cannot express.
 
+mod bitcode;
 mod command_line;
 mod debugger;
 mod errors;
+mod format;
+mod imports;
+mod interrupts;
+mod library;
+mod outputs;
 mod phy;
 mod project;
 mod units;

@@ -2,12 +2,15 @@
 
 use std::env;
 use std::ffi::OsStr;
-use std::fs;
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Output};
 use std::sync::LazyLock;
 
+use lace_llvm::Target;
 use tempfile::{TempDir, tempdir};
+use xtask::platform::{Platform, available};
 use xtask::workspace::Workspace;
 
 pub static WORKSPACE: LazyLock<Workspace> = LazyLock::new(|| Workspace::prepare().unwrap());
@@ -44,6 +47,11 @@ impl Project {
     pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
         fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
         fs::write(self.path(name), contents).unwrap();
+    }
+
+    pub fn write_script(&self, name: &str, body: &str) {
+        self.write(name, format!("#!/bin/sh\n{body}\n"));
+        fs::set_permissions(self.path(name), Permissions::from_mode(0o755)).unwrap();
     }
 
     pub fn read(&self, name: &str) -> String {
@@ -84,10 +92,56 @@ impl Project {
             local if local.starts_with("./") => self.path(local),
             other => other.into(),
         };
-        let output = adjust(self.command(program).args(&words[1..]))
-            .output()
-            .unwrap();
-        Outcome {
+        let output = adjust(self.command(program).args(&words[1..])).output();
+        output.unwrap().into()
+    }
+
+    /// Runs a program of this folder that was built for `platform`.
+    pub fn run_on(&self, platform: &Platform, stem: &str, arguments: &[&str]) -> Outcome {
+        let mut command = platform.command(self.path(platform.program_name(stem)));
+        command.args(arguments).current_dir(&self.folder);
+        command.output().unwrap().into()
+    }
+}
+
+/// Defines a test for each target, which calls `$check` with its platform.
+macro_rules! on_each_target {
+    ($check:ident) => {
+        mod $check {
+            use lace_llvm::Target;
+
+            #[test]
+            fn on_x86_64_linux() {
+                crate::project::on(Target::X86Linux, super::$check);
+            }
+
+            #[test]
+            #[ignore = "needs qemu-user and the AArch64 cross gcc"]
+            fn on_aarch64_linux() {
+                crate::project::on(Target::ArmLinux, super::$check);
+            }
+
+            #[test]
+            #[ignore = "needs wine and MinGW"]
+            fn on_windows() {
+                crate::project::on(Target::X86Windows, super::$check);
+            }
+        }
+    };
+}
+pub(crate) use on_each_target;
+
+pub fn on(target: Target, check: fn(&Platform)) {
+    if let Some(platform) = Platform::open(&WORKSPACE, target).unwrap()
+        && available(&platform.c_compiler()).unwrap()
+    {
+        check(&platform);
+    }
+}
+
+impl From<Output> for Outcome {
+    fn from(output: Output) -> Self {
+        Self {
             code: output.status.code(),
             stdout: String::from_utf8_lossy(&output.stdout).into_owned(),
             stderr: String::from_utf8_lossy(&output.stderr).into_owned(),

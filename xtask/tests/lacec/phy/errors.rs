@@ -120,7 +120,6 @@ fn definitions() {
         L2 | | (ProcDef (Type 0) (Locals) (List (Block (Params) (Return ^1.0)))) => expected an integer
         L25 | | (ProcDef (Type 0) (Params) (Locals) ^(Stmts (Join 0))) => control can reach the end
         L30 | | (ProcDef (Type 0) (Params) (Locals) ^(Loop (Break 0))) => control can reach the end
-        L0 | | (Import ^(Type 0) "core.test")) (List (Export "f" (Proc 0)) => this type does not fit
         L0 | | (Import (Type 0) ^"a b")) (List (Export "f" (Proc 0)) => a name cannot hold spaces
         L0 | | (Import (Type 0) "a")) (List (Export ^"main" (Proc 0)) => the name `main` is taken
     "#;

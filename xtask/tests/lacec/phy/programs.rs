@@ -99,7 +99,7 @@ fn every_node_kind_and_import_is_in_a_test() {
     let mut tests = include_str!("expressions.rs").to_owned();
     tests.extend(all().into_iter().map(|program| program.text));
 
-    let tree = source("tree.lace");
+    let tree = source("tree/nodes.lace");
     let (_, kinds) = tree.split_once("    Number\n").unwrap();
     let (kinds, _) = kinds.split_once('}').unwrap();
     for kind in kinds.replace(',', " ").split_whitespace() {
@@ -107,7 +107,7 @@ fn every_node_kind_and_import_is_in_a_test() {
         assert!(node.is_match(&tests), "no test has `{kind}`");
     }
     let imports = regex_lite::Regex::new(r#""(core|cio|cstr|pe)\.\w+""#).unwrap();
-    for import in imports.find_iter(&source("imports.lace")) {
+    for import in imports.find_iter(&source("lower/imports.lace")) {
         assert!(tests.contains(import.as_str()), "{}", import.as_str());
     }
 }
