@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use lace_fuzz::campaign::Findings;
 use lace_fuzz::programs::Batch;
 use lace_fuzz::tools::Compiler;
+use walkdir::WalkDir;
 use xtask::source_copy::SourceCopy;
 use xtask::suite::process::succeed;
 
@@ -14,96 +15,19 @@ use crate::TOOLS;
 const BATCH: u64 = 25;
 const BATCHES: u64 = 20;
 
-struct Plant {
-    effect: &'static str,
-    /// In `compiler/src/lower`.
-    file: &'static str,
-    right: &'static str,
-    wrong: &'static str,
-}
-
-const PLANTS: [Plant; 10] = [
-    Plant {
-        effect: "`>>` drops the sign",
-        file: "arithmetic",
-        right: "{ .SignedShiftRight }",
-        wrong: "{ .UnsignedShiftRight }",
-    },
-    Plant {
-        effect: "unsigned `+` overflows as if signed",
-        file: "arithmetic",
-        right: "{ .UnsignedAdd }",
-        wrong: "{ .SignedAdd }",
-    },
-    Plant {
-        effect: "widening drops the sign",
-        file: "conversions",
-        right: "out.resize(operand, to, is_signed)",
-        wrong: "out.resize(operand, to, false)",
-    },
-    Plant {
-        effect: "unsigned integers become floats as if signed",
-        file: "conversions",
-        right: "{ .UnsignedToFloat }",
-        wrong: "{ .SignedToFloat }",
-    },
-    Plant {
-        effect: "an aggregate is read after later operands",
-        file: "expressions",
-        right: "if may_change {",
-        wrong: "if may_change and false {",
-    },
-    Plant {
-        effect: "`+=` reads its place first",
-        file: "statements",
-        right: "let operand = self.scalar(source)\n    let place = self.place(target)\n    let \
-            before = self.read(place, target.ty).first",
-        wrong: "let place = self.place(target)\n    let before = self.read(place, \
-            target.ty).first\n    let operand = self.scalar(source)",
-    },
-    Plant {
-        effect: "`break` skips deferred code",
-        file: "statements",
-        right: "self.leave_for(self.loop_scope(label).exit)",
-        wrong: "{ self.route(self.loop_scope(label).exit); \
-            self.out.jump(self.loop_scope(label).exit.block) }",
-    },
-    Plant {
-        effect: "an exception from a call skips deferred code",
-        file: "calls",
-        right: "self.route(handler.target)",
-        wrong: "{ self.route(handler.target); handler.target.block }",
-    },
-    Plant {
-        effect: "a range pattern leaves out its last value",
-        file: "patterns",
-        right: "out.compare(.UnsignedLessEqual, distance,",
-        wrong: "out.compare(.UnsignedLess, distance,",
-    },
-    Plant {
-        effect: "`..=` leaves out its last value",
-        file: "loops",
-        right: "{ .LessOrEqual }",
-        wrong: "{ .Less }",
-    },
-];
+const PLANTS: &str = include_str!("plants.lace");
 
 #[test]
 #[ignore = "builds lacec ten times"]
 fn random_programs_catch_ten_planted_miscompilations() {
     let folder = TOOLS.scratch().unwrap();
     let source = SourceCopy::new(&TOOLS.workspace, folder.path()).unwrap();
+    let plants: Vec<&str> = PLANTS.split("\n\n/// ").skip(1).collect();
+    assert_eq!(plants.len(), 10);
     let mut missed = Vec::new();
-    for Plant {
-        effect,
-        file,
-        right,
-        wrong,
-    } in PLANTS
-    {
-        let file = source.root.join(format!("compiler/src/lower/{file}.lace"));
-        let original = fs::read(&file).unwrap();
-        source.replace(&file, right, wrong).unwrap();
+    for plant in plants {
+        let (effect, procedure) = plant.split_once('\n').unwrap();
+        let (file, original) = replace_procedure(&source.root.join("compiler/src"), procedure);
         let compiler = Compiler {
             name: "planted",
             program: build(&source.root),
@@ -115,6 +39,28 @@ fn random_programs_catch_ten_planted_miscompilations() {
         }
     }
     assert!(missed.is_empty(), "no program shows that {missed:?}");
+}
+
+/// Puts the method `wrong` beside the one of its name, which becomes `right_NAME`. Only that name is
+/// looked for, so the method can be rewritten or moved. Gives its file, and what the file held.
+fn replace_procedure(folder: &Path, wrong: &str) -> (PathBuf, String) {
+    let heading = &wrong[wrong.find("fn ").unwrap()..=wrong.find('(').unwrap()];
+    let files = WalkDir::new(folder).into_iter().map(Result::unwrap);
+    let mut declaring: Vec<(PathBuf, String)> = files
+        .filter(|entry| entry.file_type().is_file())
+        .map(|entry| {
+            (
+                entry.path().to_owned(),
+                fs::read_to_string(entry.path()).unwrap(),
+            )
+        })
+        .filter(|(_, text)| text.contains(heading))
+        .collect();
+    assert_eq!(declaring.len(), 1, "one file must declare `{heading}`");
+    let (file, original) = declaring.remove(0);
+    let renamed = original.replace(heading, &heading.replace('.', ".right_"));
+    fs::write(&file, format!("{renamed}\n{wrong}\n")).unwrap();
+    (file, original)
 }
 
 /// Sends only the units that have changed through LLVM.
