@@ -5,6 +5,7 @@ use std::os::unix::process::CommandExt;
 use std::process::{Command, ExitCode};
 
 use anyhow::{Context, Result};
+use xshell::{Shell, cmd};
 
 use crate::workspace::Workspace;
 
@@ -18,8 +19,8 @@ pub fn run(arguments: &[OsString]) -> Result<ExitCode> {
         Workspace::prepare()?
     };
     // The working directory stays the caller's, to which the arguments are relative.
-    let mut bootlace = Command::new(workspace.tools.join("bootlace"));
+    let (shell, tools) = (Shell::new()?, &workspace.tools);
+    let bootlace = cmd!(shell, "{tools}/bootlace {arguments...}").env("PATH", &workspace.path);
     // Its help and its web page then spell commands as they are typed here.
-    bootlace.arg0("cargo xtask");
-    Err(bootlace.args(arguments).env("PATH", &workspace.path).exec()).context("cannot run bootlace")
+    Err(Command::from(bootlace).arg0("cargo xtask").exec()).context("cannot run bootlace")
 }

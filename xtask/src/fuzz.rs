@@ -2,18 +2,17 @@
 
 use std::ffi::OsString;
 use std::os::unix::process::CommandExt;
-use std::process::ExitCode;
+use std::process::{Command, ExitCode};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
+use xshell::cmd;
 
 use crate::workspace::{Workspace, cargo};
 
 pub fn run(arguments: &[OsString]) -> Result<ExitCode> {
-    let workspace = Workspace::prepare()?;
-    let mut build = workspace.command(cargo());
-    build.args(["build", "--quiet", "--workspace", "--bin", "lace-fuzz"]);
-    ensure!(build.status()?.success(), "cannot build lace-fuzz");
-    let mut fuzz = workspace.command("lace-fuzz");
-    let error = fuzz.args(arguments).env(Workspace::TOOLS_BUILT, "1").exec();
-    Err(error).context("cannot run lace-fuzz")
+    let (shell, cargo) = (Workspace::prepare()?.shell()?, cargo());
+    let build = cmd!(shell, "{cargo} build --quiet --workspace --bin lace-fuzz");
+    build.quiet().run().context("cannot build lace-fuzz")?;
+    let fuzz = cmd!(shell, "lace-fuzz {arguments...}").env(Workspace::TOOLS_BUILT, "1");
+    Err(Command::from(fuzz).exec()).context("cannot run lace-fuzz")
 }

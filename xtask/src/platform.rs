@@ -1,14 +1,15 @@
 //! How this machine runs a target's programs, and compiles C for it.
 
 use std::env;
-use std::ffi::OsStr;
 use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
+use std::thread;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use lace_llvm::Target;
+use xshell::{Cmd, Shell, cmd};
 
 use crate::workspace::Workspace;
 
@@ -38,25 +39,12 @@ impl Platform {
 
     /// Wine's first start talks on standard error, and its services hold on to any pipe.
     fn start_wine(&self) -> Result<()> {
-        let quietly = |command: &mut Command| {
-            command
-                .stdin(Stdio::null())
-                .stdout(Stdio::null())
-                .stderr(Stdio::null())
-                .status()
-        };
+        let shell = Shell::new()?;
+        let quietly = |command: Cmd| command.quiet().ignore_stdout().ignore_stderr().run();
         fs::create_dir_all(&self.wine_prefix)?;
         // Unless its server lingers, Wine boots anew for each program. This fails if one is running.
-        _ = quietly(
-            Command::new("wineserver")
-                .arg("-p20")
-                .env("WINEPREFIX", &self.wine_prefix),
-        );
-        ensure!(
-            quietly(self.command("cmd").args(["/c", "exit"]))?.success(),
-            "wine does not start"
-        );
-        Ok(())
+        _ = quietly(cmd!(shell, "wineserver -p20").env("WINEPREFIX", &self.wine_prefix));
+        quietly(self.launch(&shell, "cmd").args(["/c", "exit"])).context("wine does not start")
     }
 
     fn emulator(&self) -> Option<&'static str> {
@@ -76,28 +64,27 @@ impl Platform {
         }
     }
 
-    pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
-        let Some(emulator) = self.emulator() else {
-            return Command::new(program);
-        };
-        let mut command = Command::new(emulator);
-        if self.target == Target::X86Windows {
-            command
+    /// Runs one of the target's programs.
+    pub fn command(&self, program: impl AsRef<Path>) -> Command {
+        let shell = Shell::new().expect("there is a working directory");
+        self.launch(&shell, program).into()
+    }
+
+    fn launch<'a>(&self, shell: &'a Shell, program: impl AsRef<Path>) -> Cmd<'a> {
+        let (program, toolchain) = (program.as_ref(), self.toolchain());
+        match self.emulator() {
+            None => cmd!(shell, "{program}"),
+            Some(wine) if self.target == Target::X86Windows => cmd!(shell, "{wine} {program}")
                 .env("WINEPREFIX", &self.wine_prefix)
-                .env("WINEDEBUG", "-all");
-            // No installers for .NET or HTML, no menu entries, and no debugger waiting after a crash.
-            command.env(
-                "WINEDLLOVERRIDES",
-                "mscoree,mshtml,winedbg.exe,winemenubuilder.exe=",
-            );
-            command.env("LC_ALL", "C.UTF-8");
-        } else {
-            command
-                .arg("-L")
-                .arg(Path::new("/usr").join(self.toolchain()));
+                .env("WINEDEBUG", "-all")
+                // No installers for .NET or HTML, no menu entries, and no debugger waiting after a crash.
+                .env(
+                    "WINEDLLOVERRIDES",
+                    "mscoree,mshtml,winedbg.exe,winemenubuilder.exe=",
+                )
+                .env("LC_ALL", "C.UTF-8"),
+            Some(qemu) => cmd!(shell, "{qemu} -L /usr/{toolchain} {program}"),
         }
-        command.arg(program);
-        command
     }
 
     pub fn c_compiler(&self) -> String {
@@ -128,7 +115,12 @@ pub fn available(program: &str) -> Result<bool> {
         env::var_os("CI").is_none(),
         "`{program}` is not installed; see ci/packages.txt"
     );
-    // The test harness would swallow an `eprintln!`.
-    writeln!(io::stderr(), "skipped: `{program}` is not installed")?;
+    let test = thread::current();
+    // `cargo xtask test` counts these lines. The test harness would hide an `eprintln!`.
+    let line = format!(
+        "skipped: {}: `{program}` is not installed\n",
+        test.name().unwrap_or("?")
+    );
+    io::stderr().write_all(line.as_bytes())?;
     Ok(false)
 }

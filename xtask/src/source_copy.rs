@@ -54,13 +54,13 @@ impl<'a> SourceCopy<'a> {
 
     /// `bootlace ARGUMENTS` in the copy, with a store of its own.
     pub fn bootlace(&self, arguments: &[&str]) -> Command {
-        let mut command = self.workspace.command("bootlace");
-        command
-            .args(arguments)
-            .current_dir(&self.root)
-            .env("PATH", &self.path)
-            .env_remove("BOOTLACE_STORE");
-        command
+        let shell = self
+            .workspace
+            .shell()
+            .expect("there is a working directory");
+        shell.change_dir(&self.root);
+        let bootlace = cmd!(shell, "bootlace {arguments...}").env("PATH", &self.path);
+        bootlace.env_remove("BOOTLACE_STORE").into()
     }
 
     /// Replaces the first `old` in a file.

@@ -1,12 +1,14 @@
 //! `cargo xtask test`: the bootstrap, the Rust tests and the suite.
 
-use std::io::{BufRead, BufReader};
-use std::process::{ExitCode, Stdio};
+use std::collections::HashSet;
+use std::io::{self, BufRead, BufReader};
+use std::process::{Command, ExitCode};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use lace_llvm::Target;
 use lexopt::Arg::{Long, Short};
 use regex_lite::Regex;
+use xshell::cmd;
 
 use crate::suite::{self, Request};
 use crate::tally::Tally;
@@ -30,12 +32,8 @@ pub fn run(mut flags: lexopt::Parser) -> Result<ExitCode> {
         }
     }
     let workspace = Workspace::prepare()?;
-    if !workspace
-        .command("bootlace")
-        .arg("bootstrap")
-        .status()?
-        .success()
-    {
+    let shell = workspace.shell()?;
+    if cmd!(shell, "bootlace bootstrap").quiet().run().is_err() {
         return Ok(Tally::of_one(false).conclude());
     }
     let mut tally = rust_tests(&workspace, all)?;
@@ -57,33 +55,58 @@ pub fn run(mut flags: lexopt::Parser) -> Result<ExitCode> {
 }
 
 fn rust_tests(workspace: &Workspace, all: bool) -> Result<Tally> {
-    let mut command = workspace.command(cargo());
-    command.args(["test", "--workspace", "--no-fail-fast", "--quiet"]);
-    if all {
-        command.args(["--", "--include-ignored"]);
-    }
-    let mut child = command
-        .env(Workspace::TOOLS_BUILT, "1")
-        .stdout(Stdio::piped())
+    let (shell, cargo) = (workspace.shell()?, cargo());
+    let ignored = all.then_some("--include-ignored");
+    let tests = cmd!(
+        shell,
+        "{cargo} test --workspace --no-fail-fast --quiet -- {ignored...}"
+    );
+    let (output, writer) = io::pipe()?;
+    let mut child = Command::from(tests.env(Workspace::TOOLS_BUILT, "1"))
+        .stdout(writer.try_clone()?)
+        .stderr(writer)
         .spawn()?;
-    let closing_line =
-        Regex::new(r"^test result: \w+\. (\d+) passed; (\d+) failed; (\d+) ignored")?;
-    let mut tally = Tally::default();
-    for line in BufReader::new(child.stdout.take().context("cargo has no output")?).split(b'\n') {
-        let line = String::from_utf8_lossy(&line?).into_owned();
-        println!("{line}");
-        if let Some(counts) = closing_line.captures(&line) {
-            let count = |group: usize| counts[group].parse();
-            tally += Tally {
-                passed: count(1)?,
-                failed: count(2)?,
-                skipped: count(3)?,
-            };
-        }
-    }
+    let mut tally = echo_and_count(BufReader::new(output))?;
     // A test program that does not build, or crashes, prints no counts.
     if !child.wait()?.success() {
         tally.failed = tally.failed.max(1);
     }
     Ok(tally)
+}
+
+/// Rust's harness takes a test that lacks its tool for passed, so the test says `skipped: NAME: WHY`.
+fn echo_and_count(output: impl BufRead) -> Result<Tally> {
+    let closing_line =
+        Regex::new(r"^test result: \w+\. (\d+) passed; (\d+) failed; (\d+) ignored")?;
+    let skip_line = Regex::new(r"skipped: (\S+): ")?;
+    let (mut tally, mut skipped) = (Tally::default(), HashSet::new());
+    for line in output.split(b'\n') {
+        let line = String::from_utf8_lossy(&line?).into_owned();
+        println!("{line}");
+        skipped.extend(skip_line.captures(&line).map(|found| found[1].to_owned()));
+        if let Some(counts) = closing_line.captures(&line) {
+            let count = |group: usize| counts[group].parse::<usize>();
+            tally += Tally {
+                passed: count(1)?.saturating_sub(skipped.len()),
+                failed: count(2)?,
+                skipped: count(3)? + skipped.len(),
+            };
+            skipped.clear();
+        }
+    }
+    Ok(tally)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::echo_and_count;
+
+    #[test]
+    fn a_test_that_says_that_it_was_skipped_has_not_passed() {
+        let output = "..skipped: a::b: no gdb\nskipped: a::b: no wine\n\
+            test result: ok. 5 passed; 0 failed; 2 ignored\n\
+            test result: FAILED. 3 passed; 1 failed; 0 ignored\n";
+        let tally = echo_and_count(output.as_bytes()).unwrap();
+        assert_eq!((tally.passed, tally.failed, tally.skipped), (7, 1, 3));
+    }
 }

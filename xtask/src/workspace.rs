@@ -80,16 +80,16 @@ impl Workspace {
         Ok(shell)
     }
 
-    /// A command that runs in the checkout, with the tools on `PATH`.
+    /// A command of that shell, for a test that gives it streams or a time limit.
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
-        let mut command = Command::new(program);
-        command.current_dir(&self.root).env("PATH", &self.path);
-        command
+        let shell = self.shell().expect("there is a working directory");
+        shell.cmd(program.as_ref()).into()
     }
 
     /// Brings the stages up to date, and returns stage 2's `lacec`.
     pub fn bootstrap(&self) -> Result<PathBuf> {
-        let output = self.command("bootlace").arg("bootstrap").output()?;
+        let shell = self.shell()?;
+        let output = cmd!(shell, "bootlace bootstrap").ignore_status().output()?;
         ensure!(
             output.status.success(),
             "the bootstrap failed:\n{}{}",

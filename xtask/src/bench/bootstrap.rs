@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use regex_lite::Regex;
+use xshell::cmd;
 
 use super::harness::{Bench, Contender, remove, report_time};
 use crate::source_copy::SourceCopy;
@@ -29,11 +30,8 @@ diff -r "$1/stage2" "$1/stage3"
 "#;
 
 pub fn idle(bench: &Bench) -> Result<()> {
-    let run_cargo = |arguments: &[&str]| {
-        let mut command = bench.workspace.command(cargo());
-        command.args(arguments);
-        command
-    };
+    let (shell, cargo) = (bench.workspace.shell()?, cargo());
+    let run_cargo = |arguments: &[&str]| cmd!(shell, "{cargo} {arguments...}");
     // `cargo xtask` builds its own program with fewer features, so each is warmed before its turn.
     let warmed = |arguments: &'static [&str]| {
         let warm = move || Ok(run_cargo(arguments).output().map(drop)?);
@@ -55,20 +53,13 @@ pub fn idle(bench: &Bench) -> Result<()> {
 
 pub fn cold_and_edited(bench: &Bench) -> Result<()> {
     let copy = &SourceCopy::new(bench.workspace, bench.folder)?;
-    let xtask = || {
-        let mut command = bench.workspace.command(cargo());
-        command
-            .args(["xtask", "bootstrap", "--manifest"])
-            .arg(&copy.root)
-            .env_remove("BOOTLACE_STORE");
-        command
-    };
+    let (shell, cargo, root) = (bench.workspace.shell()?, cargo(), &copy.root);
+    let xtask =
+        || cmd!(shell, "{cargo} xtask bootstrap --manifest {root}").env_remove("BOOTLACE_STORE");
     let script_output = &bench.folder.join("script");
-    let mut script = bench.workspace.command("bash");
-    script
-        .args(["-euc", SCRIPT, "script"])
-        .arg(script_output)
-        .current_dir(&copy.root);
+    let in_copy = bench.workspace.shell()?;
+    in_copy.change_dir(root);
+    let script = cmd!(in_copy, "bash -euc {SCRIPT} script {script_output}");
 
     let mut editor = Editor {
         copy,

@@ -3,10 +3,9 @@
 use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 use anyhow::{Result, ensure};
-use xshell::cmd;
+use xshell::{Shell, cmd};
 
 use super::harness::{Bench, Contender, Measurement, remove, report_growth, report_time};
 use crate::platform::available;
@@ -52,20 +51,17 @@ pub fn against_ninja(bench: &Bench) -> Result<()> {
         return Ok(());
     }
     let graph = write_graph(bench, ACTIONS)?;
-    let ninja = || {
-        let mut ninja = Command::new("ninja");
-        ninja.arg("-C").arg(&graph);
-        Contender::new(ninja)
-    };
+    let shell = bench.workspace.shell()?;
+    let ninja = || Contender::new(cmd!(shell, "ninja -C {graph}"));
     let forget = || (0..=3).try_for_each(|stage| remove(&graph.join(format!("stage{stage}"))));
-    let [ours, theirs] = bench.measure(1, [cold(bench, &graph), ninja().after(forget)])?;
+    let [ours, theirs] = bench.measure(1, [cold(&shell, &graph), ninja().after(forget)])?;
     report_time(
         "3,000 actions a stage, cold, against ninja",
         ours,
         theirs,
         None,
     );
-    let [ours, theirs] = bench.measure(21, [bootstrap(bench, &graph), ninja()])?;
+    let [ours, theirs] = bench.measure(21, [bootstrap(&shell, &graph), ninja()])?;
     report_time(
         "3,000 actions a stage, nothing to do, against ninja",
         ours,
@@ -76,17 +72,18 @@ pub fn against_ninja(bench: &Bench) -> Result<()> {
 }
 
 pub fn scaling(bench: &Bench) -> Result<()> {
+    let shell = bench.workspace.shell()?;
     let (large, small) = (
         write_graph(bench, 10 * ACTIONS)?,
         write_graph(bench, ACTIONS)?,
     );
     report_scaling(
         "cold",
-        bench.measure(1, [cold(bench, &large), cold(bench, &small)])?,
+        bench.measure(1, [cold(&shell, &large), cold(&shell, &small)])?,
     );
     report_scaling(
         "nothing to do",
-        bench.measure(11, [bootstrap(bench, &large), bootstrap(bench, &small)])?,
+        bench.measure(11, [bootstrap(&shell, &large), bootstrap(&shell, &small)])?,
     );
     Ok(())
 }
@@ -124,7 +121,7 @@ pub fn tcc(bench: &Bench) -> Result<()> {
     );
     let by_hand = cmd!(shell, "bash -euo pipefail -c {script} {plain}").env("project", &project);
     let by_hand = Contender::new(by_hand).after(|| remove(&plain));
-    let [ours, by_hand] = bench.measure(5, [cold(bench, &project), by_hand])?;
+    let [ours, by_hand] = bench.measure(5, [cold(&shell, &project), by_hand])?;
     report_time(
         "tcc from gcc, cold, against the same commands in a script",
         ours,
@@ -134,14 +131,13 @@ pub fn tcc(bench: &Bench) -> Result<()> {
     Ok(())
 }
 
-fn bootstrap<'a>(bench: &Bench, project: &Path) -> Contender<'a> {
-    let mut command = bench.workspace.command("bootlace");
-    command.arg("bootstrap").current_dir(project);
-    Contender::new(command)
+fn bootstrap<'a>(shell: &Shell, project: &Path) -> Contender<'a> {
+    let _inside = shell.push_dir(project);
+    Contender::new(cmd!(shell, "bootlace bootstrap"))
 }
 
-fn cold<'a>(bench: &Bench, project: &'a Path) -> Contender<'a> {
-    bootstrap(bench, project).after(|| remove(&project.join(".bootlace")))
+fn cold<'a>(shell: &Shell, project: &'a Path) -> Contender<'a> {
+    bootstrap(shell, project).after(|| remove(&project.join(".bootlace")))
 }
 
 /// Writes one graph twice: as a manifest, and for ninja.

@@ -3,10 +3,10 @@
 use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use lace_llvm::Target;
+use xshell::{Shell, cmd};
 
 use super::case::Setup;
 use super::process;
@@ -29,7 +29,7 @@ impl Build<'_> {
 
     pub fn object(&self, level: u8) -> Result<PathBuf> {
         let object = self.ir_file.with_file_name(format!("O{level}.o"));
-        self.run_if_stale(self.llvm(level).arg("-c"), &object)?;
+        self.run_llvm_if_stale(level, &["-c"], &object)?;
         Ok(object)
     }
 
@@ -39,51 +39,50 @@ impl Build<'_> {
             .ir_file
             .with_file_name(platform.program_name(&format!("O{level}")));
         if self.is_hosted() {
-            let mut cc = self.setup.workspace.command(platform.c_compiler());
-            cc.arg(self.object(level)?)
-                .args(&self.c_files)
-                .args(["-O1", "-lm", "-o"]);
-            process::succeed(cc.arg(&program))?;
+            let (shell, cc) = (self.setup.workspace.shell()?, platform.c_compiler());
+            let (object, c_files) = (self.object(level)?, &self.c_files);
+            let link = cmd!(shell, "{cc} {object} {c_files...} -O1 -lm -o {program}");
+            process::succeed(&mut link.into())?;
             return Ok(program);
         }
-        let mut llvm = self.llvm(level);
-        llvm.args(["-nostdlib", "-static", "-fuse-ld=lld", "-Wl,--gc-sections"]);
+        let mut flags = vec!["-nostdlib", "-static", "-fuse-ld=lld", "-Wl,--gc-sections"];
         if platform.target == Target::X86Windows {
-            llvm.arg("-lkernel32");
+            flags.push("-lkernel32");
         }
-        self.run_if_stale(&mut llvm, &program)?;
+        self.run_llvm_if_stale(level, &flags, &program)?;
         Ok(program)
     }
 
-    fn llvm(&self, level: u8) -> Command {
-        let mut llvm = self.setup.workspace.command(self.setup.workspace.llvm());
-        llvm.arg(format!("-O{level}"))
-            .arg(format!("--target={}", self.setup.platform.target));
-        llvm.args(["-Wno-override-module", "-ffunction-sections"])
-            .arg(self.ir_file);
-        llvm
-    }
-
-    fn run_if_stale(&self, llvm: &mut Command, output: &Path) -> Result<()> {
-        llvm.arg("-o").arg(output);
+    fn run_llvm_if_stale(&self, level: u8, flags: &[&str], output: &Path) -> Result<()> {
+        let (shell, llvm) = (self.setup.workspace.shell()?, self.setup.workspace.llvm());
+        let (level, target) = (level.to_string(), self.setup.platform.target.triple());
+        let llvm = cmd!(
+            shell,
+            "{llvm} -O{level} --target={target} -Wno-override-module -ffunction-sections"
+        )
+        .arg(self.ir_file)
+        .args(flags)
+        .arg("-o")
+        .arg(output);
         let mut hasher = DefaultHasher::new();
-        (self.ir, format!("{llvm:?}"), &self.setup.llvm_identity).hash(&mut hasher);
+        (self.ir, llvm.to_string(), &self.setup.llvm_identity).hash(&mut hasher);
         let key = hasher.finish().to_string();
         let stamp = output.with_added_extension("key");
         if output.exists() && fs::read_to_string(&stamp).is_ok_and(|recorded| recorded == key) {
             return Ok(());
         }
         fs::write(&stamp, "")?;
-        process::succeed(llvm)?;
+        process::succeed(&mut llvm.into())?;
         Ok(fs::write(&stamp, key)?)
     }
 }
 
 /// Text that changes when the LLVM program does.
 pub fn llvm_identity(llvm: &Path) -> Result<String> {
-    let version = Command::new(llvm).arg("--version").output();
-    let version = version
-        .with_context(|| format!("cannot run {}", llvm.display()))?
+    let shell = Shell::new()?;
+    let version = cmd!(shell, "{llvm} --version")
+        .ignore_status()
+        .output()?
         .stdout;
     let modified = fs::metadata(llvm)
         .and_then(|metadata| metadata.modified())
