@@ -5,10 +5,11 @@ use std::io::{self, Write};
 use std::path::Path;
 use std::process::ExitCode;
 
+use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 use serde_json::json;
 
 use crate::base::quote::quote;
-use crate::{Difference, Digest, Entry, Error, Failure, StageReport};
+use crate::{Difference, Digest, Entry, Error, Failure, Place, StageReport};
 
 /// How many differing files are listed. `--json` has them all.
 const FILES_LISTED: usize = 20;
@@ -42,27 +43,21 @@ pub(super) fn command_line(
     arguments: impl Iterator<Item = impl AsRef<str>>,
 ) -> String {
     arguments.fold(program.to_owned(), |line, word| {
-        line + " " + &quote(word.as_ref())
+        // Shells take `=` as it is in an argument, and `--jobs=2` reads best without quotes.
+        let parts: Vec<String> = word.as_ref().splitn(2, '=').map(quote).collect();
+        line + " " + &parts.join("=")
     })
 }
 
 pub(super) fn print_error(error: &Error) {
-    let mut text = format!("error: {}\n", error.message);
-    if let Some(place) = &error.place {
-        text += &format!(
-            "  --> {}:{}:{}\n",
-            shorten(&place.file),
-            place.line,
-            place.column
-        );
-        if error.failure.is_none() {
-            let before = place.text.chars().take(place.column - 1);
-            let indent: String = before
-                .map(|letter| if letter == '\t' { letter } else { ' ' })
-                .collect();
-            text += &format!("   | {}\n   | {indent}^\n", place.text);
+    let mut text = match (&error.place, &error.failure) {
+        (Some(place), None) => snippet(&error.message, place),
+        (Some(place), Some(_)) => {
+            let (file, Place { line, column, .. }) = (shorten(&place.file), &**place);
+            format!("error: {}\n  --> {file}:{line}:{column}\n", error.message)
         }
-    }
+        (None, _) => format!("error: {}\n", error.message),
+    };
     if let Some(failure) = &error.failure {
         text += &failure_details(failure);
     }
@@ -70,6 +65,16 @@ pub(super) fn print_error(error: &Error) {
         text += &format!("help: {help}\n");
     }
     _ = io::stderr().write_all(text.as_bytes());
+}
+
+fn snippet(message: &str, place: &Place) -> String {
+    let before = place.text.chars().take(place.column - 1);
+    let offset = before.map(char::len_utf8).sum();
+    let source = Snippet::source(&place.text)
+        .path(shorten(&place.file))
+        .line_start(place.line)
+        .annotation(AnnotationKind::Primary.span(offset..offset));
+    Renderer::plain().render(&[Level::ERROR.primary_title(message).element(source)]) + "\n"
 }
 
 fn failure_details(failure: &Failure) -> String {

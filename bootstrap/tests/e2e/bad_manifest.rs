@@ -104,7 +104,7 @@ fn text_that_is_not_toml() {
         .run(&["bootstrap"])
         .exits(2)
         .says("bootstrap.toml:2:10")
-        .says("| tools = [cc]\n   |          ^");
+        .says("| tools = [cc]\n  |          ^");
     project.write("bootstrap.toml", b"version = 1\nname = 'caf\xe9'");
     project
         .run(&["bootstrap"])
@@ -321,4 +321,15 @@ fn faulty_variables_and_overrides() {
         "no variable `otp`",
         "`opt`",
     );
+}
+
+#[test]
+fn a_misspelt_key_in_the_long_form_of_a_variable_is_placed() {
+    let project = Project::new();
+    project.write("bootstrap.toml", "[variables.x]\ndefault = ''\nhlep = ''");
+    project
+        .run(&["bootstrap"])
+        .exits(2)
+        .says("bootstrap.toml:3:1")
+        .says("did you mean `help`?");
 }

@@ -197,46 +197,32 @@ fn init_overwrites_nothing() {
     assert_eq!(project.read("bootstrap.toml"), before);
 }
 
-/// The parser lists the keys of a table when it meets one that is like none of them.
 #[test]
-fn the_schema_and_the_reference_have_the_keys_that_the_parser_has() {
-    let project = Project::new();
-    let schema: Value = project.run(&["init", "--schema"]).exits(0).json();
+fn the_reference_has_every_key_of_the_schema() {
+    fn keys(schema: &Value) -> BTreeSet<&String> {
+        let own = schema["properties"]
+            .as_object()
+            .into_iter()
+            .flat_map(|table| table.keys());
+        let members = schema
+            .as_object()
+            .into_iter()
+            .flat_map(|table| table.values());
+        let elements = schema.as_array().into_iter().flatten();
+        own.chain(members.chain(elements).flat_map(keys)).collect()
+    }
+    let schema = Project::new().run(&["init", "--schema"]).exits(0).json();
     let reference =
         fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/manifest.md")).unwrap();
-    let tables = [
-        ("", "unheard-of = 1"),
-        ("/definitions/step", "[[stage]]\nunheard-of = 1"),
-        ("/definitions/tool", "tools = [{ unheard-of = 1 }]"),
-        ("/definitions/variable", "variables.x.unheard-of = 1"),
-        ("/definitions/override", "[[override]]\nunheard-of = 1"),
-        ("/definitions/dist", "dist.unheard-of = 1"),
-        ("/definitions/probe", "[[doctor]]\nunheard-of = 1"),
-    ];
-    for (pointer, manifest) in tables {
-        project.write("bootstrap.toml", manifest);
-        let report = project.bootstrap().exits(2).json();
-        let parsed = report["error"]["help"]
-            .as_str()
-            .unwrap()
-            .strip_prefix("use one of: ")
-            .unwrap();
-        let described = schema.pointer(pointer).unwrap()["properties"]
-            .as_object()
-            .unwrap();
-        assert_eq!(
-            parsed.split(", ").collect::<BTreeSet<_>>(),
-            described.keys().map(String::as_str).collect()
+    let keys = keys(&schema);
+    for deep in ["located-by", "after-install", "choices", "each"] {
+        assert!(keys.contains(&deep.to_owned()), "the schema lacks `{deep}`");
+    }
+    for key in keys {
+        assert!(
+            reference.contains(&format!("`{key}`")) || reference.contains(&format!("[{key}]")),
+            "docs/manifest.md lacks `{key}`"
         );
-        for key in described.keys() {
-            let spellings = [format!("`{key}`"), format!("[{key}]")];
-            assert!(
-                spellings
-                    .iter()
-                    .any(|spelling| reference.contains(spelling)),
-                "docs/manifest.md lacks `{key}`"
-            );
-        }
     }
 }
 

@@ -12,7 +12,7 @@ use crate::base::pattern::relative_path;
 use crate::config::compare::Comparison;
 
 /// The variables that the engine sets itself.
-const RESERVED: [&str; 10] = [
+pub(super) const RESERVED: [&str; 10] = [
     "out", "prev", "compiler", "input", "stem", "target", "seed", "HOME", "TMPDIR", "PATH",
 ];
 

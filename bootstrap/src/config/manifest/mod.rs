@@ -2,6 +2,8 @@
 
 mod check;
 mod dist;
+#[cfg(test)]
+mod schema;
 mod short_form;
 mod variables;
 
@@ -9,6 +11,8 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::Duration;
 
+#[cfg(test)]
+use schemars::JsonSchema;
 use serde::Deserialize;
 use toml::Spanned;
 
@@ -17,6 +21,8 @@ use crate::base::error::{Error, Result};
 use crate::base::ids::StageId;
 use crate::config::document::Document;
 pub use dist::{Dist, Probe};
+#[cfg(test)]
+use schema::{StringOr, one_key_of, variable_name};
 pub(crate) use variables::{Scope, Variables, expand, mentions};
 
 const DEFAULT_TIMEOUT_SECONDS: u64 = 3600;
@@ -26,41 +32,58 @@ pub type Text = Spanned<String>;
 
 /// How one compiler is bootstrapped.
 #[derive(Debug, Clone, Deserialize)]
+#[cfg_attr(test, derive(JsonSchema), schemars(rename = "bootstrap.toml"))]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Manifest {
     /// The version of the format.
+    #[cfg_attr(test, schemars(extend("const" = 1)))]
     pub version: i64,
     /// The project's name.
+    #[cfg_attr(test, schemars(with = "String"))]
     pub name: Text,
-    /// Files, folders and globs: all that a step can see.
+    /// Files, folders and globs: all that a step can see. A leading `!` leaves files out.
+    #[cfg_attr(test, schemars(with = "Vec<String>"))]
     pub sources: Vec<Text>,
     /// The program that every stage leaves in `$out`.
+    #[cfg_attr(test, schemars(with = "String"))]
     pub compiler: Text,
     /// The program that `$seed` names when the user names none.
+    #[cfg_attr(test, schemars(with = "Option<String>"))]
     pub seed: Option<Text>,
     /// What every step uses besides its inputs.
     #[serde(default)]
+    #[cfg_attr(test, schemars(with = "Vec<StringOr<Tool>>"))]
     pub tools: Vec<Spanned<Tool>>,
     /// The globs under `$out` that must be the same in stages 2 and 3; by default, everything.
+    #[cfg_attr(test, schemars(with = "Option<Vec<String>>"))]
     pub compare: Option<Spanned<Vec<Text>>>,
     /// The caller's environment variables that steps can see.
     #[serde(default)]
+    #[cfg_attr(test, schemars(with = "Vec<String>"))]
+    #[cfg_attr(test, schemars(extend("items" = variable_name())))]
     pub pass: Vec<Text>,
-    /// The seconds that an action may take.
+    /// The seconds that an action may take; by default 3600.
+    #[cfg_attr(test, schemars(with = "Option<u64>", range(min = 1)))]
     pub timeout: Option<Spanned<u64>>,
     /// The manifest's own variables.
     #[serde(default)]
+    #[cfg_attr(test, schemars(with = "BTreeMap<String, StringOr<Variable>>"))]
+    #[cfg_attr(test, schemars(extend("propertyNames" = variable_name())))]
     pub variables: BTreeMap<Text, Variable>,
     /// Other values for some stages, targets or profiles.
     #[serde(default, rename = "override")]
+    #[cfg_attr(test, schemars(with = "Vec<Override>"))]
     pub overrides: Vec<Spanned<Override>>,
     /// How the first compiler comes to be.
+    #[cfg_attr(test, schemars(with = "Vec<Step>", length(min = 1)))]
     pub stage0: Vec<Spanned<Step>>,
     /// How one compiler builds the next.
+    #[cfg_attr(test, schemars(with = "Vec<Step>", length(min = 1)))]
     pub stage: Vec<Spanned<Step>>,
     /// How the proven compiler is tested.
     #[serde(default)]
+    #[cfg_attr(test, schemars(with = "Vec<Step>"))]
     pub test: Vec<Spanned<Step>>,
     /// What a release holds.
     pub dist: Option<Dist>,
@@ -73,26 +96,34 @@ pub struct Manifest {
 
 /// One step of a stage.
 #[derive(Debug, Clone, Deserialize)]
+#[cfg_attr(test, derive(JsonSchema), schemars(rename = "step"))]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Step {
     /// Its name in messages; by default `step-N`.
+    #[cfg_attr(test, schemars(with = "Option<String>"))]
     pub name: Option<Text>,
     /// A glob: the step has one action for each file that matches.
+    #[cfg_attr(test, schemars(with = "Option<String>"))]
     pub each: Option<Text>,
     /// What its actions see; by default the sources, `$prev` and `$out`.
+    #[cfg_attr(test, schemars(with = "Option<Vec<String>>"))]
     pub inputs: Option<Vec<Text>>,
     /// Tools that this step uses besides the manifest's.
     #[serde(default)]
+    #[cfg_attr(test, schemars(with = "Vec<StringOr<Tool>>"))]
     pub tools: Vec<Spanned<Tool>>,
     /// The seconds that each of its actions may take.
+    #[cfg_attr(test, schemars(with = "Option<u64>", range(min = 1)))]
     pub timeout: Option<Spanned<u64>>,
     /// A script for `bash -euo pipefail`.
+    #[cfg_attr(test, schemars(with = "String"))]
     pub run: Text,
 }
 
 /// Something outside the sources whose state is part of the cache key.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Deserialize)]
+#[cfg_attr(test, derive(JsonSchema), schemars(rename = "tool"))]
 #[serde(remote = "Self", rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Tool {
@@ -107,6 +138,7 @@ pub enum Tool {
 
 /// A value that steps get as an environment variable, and that users can set.
 #[derive(Debug, Clone, Deserialize)]
+#[cfg_attr(test, derive(JsonSchema), schemars(rename = "variable"))]
 #[serde(remote = "Self", deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Variable {
@@ -123,19 +155,26 @@ pub struct Variable {
 
 /// Values that hold where all of the given conditions do.
 #[derive(Debug, Clone, Deserialize)]
+#[cfg_attr(test, derive(JsonSchema), schemars(rename = "override"))]
+#[cfg_attr(test, schemars(extend("anyOf" = one_key_of(&["stage", "target", "profile"]))))]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Override {
     /// Stage 0 or stage 1. The later stages must be built alike.
+    #[cfg_attr(test, schemars(with = "Option<u32>", range(max = 1)))]
     pub stage: Option<Spanned<u32>>,
     /// A glob over the target of a cross build.
+    #[cfg_attr(test, schemars(with = "Option<String>"))]
     pub target: Option<Text>,
     /// The name of a profile.
+    #[cfg_attr(test, schemars(with = "Option<String>"))]
     pub profile: Option<Text>,
     /// The values.
     #[serde(default)]
+    #[cfg_attr(test, schemars(with = "BTreeMap<String, String>"))]
     pub variables: BTreeMap<Text, Text>,
     /// The compiler's path in a cross build.
+    #[cfg_attr(test, schemars(with = "Option<String>"))]
     pub compiler: Option<Text>,
 }
 

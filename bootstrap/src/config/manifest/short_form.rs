@@ -1,5 +1,6 @@
-//! Values that are written either as a string or as a table. Unlike `serde(untagged)`, this keeps
-//! the table's own error, so that a misspelt key in it is named.
+//! Values that are written either as a string or as a table. This keeps the table's own error, so
+//! that a misspelt key in it is named and placed. `serde(untagged)` loses the error, and the crate
+//! serde-untagged its place.
 
 use std::fmt;
 use std::marker::PhantomData;
