@@ -255,6 +255,15 @@ fn questions() {
     ];
 }
 
+/// The type has no public name, but a program can read its fields.
+fn surroundings(project: &Project) {
+    let fixed = project.surroundings(&Settings::default()).clone();
+    let _: (PathBuf, Option<PathBuf>) = (fixed.build_root, fixed.home_root);
+    let _: [BTreeMap<String, String>; 2] = [fixed.environment, fixed.overrides];
+    let _: (u32, u64, bool) = (fixed.umask, fixed.mtime, fixed.reverse_order);
+    let _: Vec<String> = fixed.wrapper;
+}
+
 fn methods(tree: &Tree, manifest: &Manifest) {
     let _: fn(&Cancel) = Cancel::cancel;
     let _: fn(&Cancel) -> bool = Cancel::is_cancelled;

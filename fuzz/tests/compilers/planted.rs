@@ -45,7 +45,11 @@ fn random_programs_catch_ten_planted_miscompilations() {
 /// looked for, so the method can be rewritten or moved. Gives its file, and what the file held.
 fn replace_procedure(folder: &Path, wrong: &str) -> (PathBuf, String) {
     let heading = &wrong[wrong.find("fn ").unwrap()..=wrong.find('(').unwrap()];
-    let files = WalkDir::new(folder).into_iter().map(Result::unwrap);
+    // The front end for phy has procedures of the same names.
+    let walk = WalkDir::new(folder).into_iter();
+    let files = walk
+        .filter_entry(|entry| entry.file_name() != "phy")
+        .map(Result::unwrap);
     let mut declaring: Vec<(PathBuf, String)> = files
         .filter(|entry| entry.file_type().is_file())
         .map(|entry| {

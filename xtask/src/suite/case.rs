@@ -7,6 +7,7 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 use lace_llvm::Target;
 use similar::TextDiff;
+use xshell::cmd;
 
 use super::build::Build;
 use super::expectations::{Exit, Expectations, Trap};
@@ -154,16 +155,13 @@ impl Case<'_> {
             platform,
             ..
         } = self.setup;
-        let mut command = workspace.command(&self.compiler.program);
-        command
-            .arg(subcommand)
-            .arg(self.file)
-            .args(["--root", "."])
-            .args(&self.expected.flags);
+        let (shell, compiler, file) = (workspace.shell()?, &self.compiler.program, self.file);
+        let flags = &self.expected.flags;
+        let mut command = cmd!(shell, "{compiler} {subcommand} {file} --root . {flags...}");
         if platform.target != Target::host()? {
-            command.args(["--target", platform.target.triple()]);
+            command = command.args(["--target", platform.target.triple()]);
         }
-        Ok(command)
+        Ok(command.into())
     }
 
     fn emit(&self, output: &Path, flags: &[&str]) -> Result<String> {
