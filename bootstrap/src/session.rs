@@ -16,7 +16,7 @@ use crate::config::options::Options;
 use crate::config::project::Project;
 use crate::config::settings::Settings;
 use crate::exec::environment::Environment;
-use crate::release::install::{self, Installation};
+use crate::release::install::{self, InstallRequest, Installation};
 use crate::release::{self, Delivery, Release, ReleaseRequest};
 
 /// A project's sources as they were at one moment, and the questions that can be asked of them.
@@ -111,7 +111,12 @@ impl Session {
 
     /// Proves the fixpoint, and installs `files` of `[dist]`, or else the compiler alone.
     pub fn install(&self, prefix: &Path) -> Result<Delivery<Installation>> {
-        install::install(&self.builder, prefix)
+        self.install_with(&InstallRequest::new(prefix))
+    }
+
+    /// The same, with all the choices of `bootlace install`.
+    pub fn install_with(&self, request: &InstallRequest) -> Result<Delivery<Installation>> {
+        install::install(&self.builder, request)
     }
 }
 

@@ -1,5 +1,6 @@
 //! Stopping a run from another thread or a signal handler.
 
+use std::io::{self, Read};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -27,5 +28,19 @@ impl Cancel {
         } else {
             Ok(())
         }
+    }
+
+    /// `inner`, which fails once the run is asked to stop, so that no large file holds that up.
+    pub(crate) fn reader(&self, inner: impl Read) -> impl Read {
+        Stoppable(self, inner)
+    }
+}
+
+struct Stoppable<'a, R>(&'a Cancel, R);
+
+impl<R: Read> Read for Stoppable<'_, R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.0.check().map_err(io::Error::other)?;
+        self.1.read(buffer)
     }
 }

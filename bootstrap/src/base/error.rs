@@ -152,7 +152,10 @@ pub(crate) trait IoContext<T> {
 impl<T, E: Into<io::Error>> IoContext<T> for Result<T, E> {
     fn cannot(self, verb: &str, path: &Path) -> Result<T> {
         self.map_err(|cause| {
-            let cause: io::Error = cause.into();
+            let cause: io::Error = match cause.into().downcast() {
+                Ok(own) => return own,
+                Err(cause) => cause,
+            };
             let message = format!("cannot {verb} {}: {cause}", path.display());
             let error = Error::new(ErrorKind::Io, message);
             match cause.kind() {

@@ -6,6 +6,7 @@ use serde::{Serialize, Serializer};
 
 use super::digest::Fields;
 use super::files::plain_name;
+use super::text::one_line;
 
 /// Which stage. It serialises as the name of its folder: `stage2`, `cross-TRIPLE` or `test`.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -89,6 +90,6 @@ impl fmt::Display for ActionId {
         write!(formatter, "{}: {}", self.stage, self.step)?;
         self.input
             .iter()
-            .try_for_each(|input| write!(formatter, " {input}"))
+            .try_for_each(|input| write!(formatter, " {}", one_line(input)))
     }
 }

@@ -11,4 +11,5 @@ pub mod pattern;
 pub mod quote;
 pub mod reason;
 pub mod scan;
+pub mod text;
 pub mod tree;

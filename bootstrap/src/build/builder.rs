@@ -1,11 +1,10 @@
 //! The means to build stages: a project's sources as they were at one moment, a store and an executor.
 
-use std::fs::File;
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 use std::thread;
 
-use super::state::lock_project;
+use super::state::{ProjectLock, lock_project, with_writable_state};
 use super::tools::Tools;
 use crate::base::digest::Digest;
 use crate::base::error::{Result, changed_during_run};
@@ -38,20 +37,22 @@ pub struct Builder {
     pub(super) executor: Box<dyn Executor>,
     /// Set before the first action runs.
     stored_sources: OnceLock<Result<()>>,
-    _lock: File,
+    _lock: ProjectLock,
 }
 
 impl Builder {
     /// Takes the project's lock, and reads its sources.
     pub fn open(project: Project, options: Options) -> Result<Builder> {
-        let (project, settings, cancel) = (Arc::new(project), &options.settings, &options.cancel);
+        let (settings, cancel) = (&options.settings, &options.cancel);
         project.manifest.check_settings(settings)?;
+        let project = Arc::new(with_writable_state(project, &options)?);
         let lock = lock_project(&project, &options)?;
         let reporter = options.reporter();
-        let hashes = Arc::new(match options.no_cache {
+        let hashes = match options.no_cache {
             true => HashCache::default(),
             false => HashCache::load(&project.state_folder().join(HASH_CACHE_FILE)),
-        });
+        };
+        let hashes = Arc::new(hashes.until(cancel));
         let sources = sources::find(&project, settings, &*hashes)?;
         let store: Arc<dyn Store> =
             Arc::new(DiskStore::open(&project.store_folder(settings), cancel)?);

@@ -10,7 +10,7 @@ mod plan;
 mod schedule;
 pub mod stage;
 mod stage0;
-mod state;
+pub mod state;
 mod steps;
 mod tool_guard;
 pub mod tools;

@@ -1,5 +1,6 @@
 //! What every command shares: the common flags, the way to a session, and the way out.
 
+use std::fmt::Display;
 use std::num::NonZeroUsize;
 use std::path::{self, Path, PathBuf};
 use std::process::ExitCode;
@@ -9,12 +10,13 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::progress::Progress;
-use super::{findings, render};
+use super::{findings, output_file, render};
 use crate::base::error::IoContext;
 use crate::cli::trace::Trace;
+use crate::config::home;
 use crate::sys::signals;
 use crate::web::Record;
-use crate::{Cancel, Event, Options, Project, Result, Session, Settings};
+use crate::{Cancel, Error, Event, Options, Project, Result, Session, Settings};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Common options")]
@@ -47,7 +49,7 @@ pub(super) struct Flags {
     #[arg(long, global = true, value_name = "DIR", env = "BOOTLACE_BUILD_ROOT")]
     pub build_root: Option<PathBuf>,
     /// Write the run's actions as a Chrome trace
-    #[arg(long, global = true, value_name = "FILE")]
+    #[arg(long, global = true, value_name = "FILE", value_parser = output_file::parse)]
     pub trace: Option<PathBuf>,
 }
 
@@ -78,7 +80,7 @@ pub(super) struct Outcome {
 impl Outcome {
     pub fn new(holds: bool, text: String, report: impl Serialize) -> Outcome {
         let json = serde_json::to_value(report)
-            .unwrap_or_else(|error| json!({ "error": { "message": error.to_string() } }));
+            .unwrap_or_else(|cause| render::error_document(&not_json(cause)));
         Outcome {
             code: u8::from(!holds),
             text,
@@ -86,6 +88,12 @@ impl Outcome {
             markdown: None,
         }
     }
+}
+
+/// JSON is Unicode, and a path need not be.
+fn not_json(cause: impl Display) -> Error {
+    Error::usage(format!("the result cannot be written as JSON: {cause}"))
+        .help("rename the file or folder whose name is not UTF-8, or leave out --json")
 }
 
 pub(super) struct Context {
@@ -168,6 +176,9 @@ impl Context {
     /// The project's saved settings with the flags on top, and the terminal as observer.
     pub fn options(&self, project: &Project) -> Result<Options> {
         let flags = &self.flags;
+        if flags.json && project.root.to_str().is_none() {
+            return Err(not_json(format!("{:?} is not UTF-8", project.root)));
+        }
         let absolute = |folder: &Option<PathBuf>| folder.as_deref().map(absolute).transpose();
         let mut settings = Settings::load(&project.root)?;
         settings.jobs = flags.jobs.or(settings.jobs);
@@ -218,6 +229,11 @@ impl Context {
             .zip(&self.flags.trace)
             .try_for_each(|(trace, path)| trace.write(path));
         let (code, mut json) = match outcome.and_then(|outcome| traced.map(|()| outcome)) {
+            Ok(Outcome { json, .. }) if self.flags.json && json["error"].is_object() => {
+                let error = not_json("a path in it is not UTF-8");
+                render::print_error(&error);
+                (error.exit_code(), json)
+            }
             Ok(Outcome {
                 code, text, json, ..
             }) => {
@@ -228,7 +244,7 @@ impl Context {
             }
             Err(error) => {
                 render::print_error(&error);
-                (error.exit_code(), json!({ "error": error }))
+                (error.exit_code(), render::error_document(&error))
             }
         };
         if let (Some(explanations), Some(document)) =
@@ -248,5 +264,5 @@ impl Context {
 
 /// A path from the command line, which starts at the current folder and not at the project's.
 pub(super) fn absolute(path: &Path) -> Result<PathBuf> {
-    path::absolute(path).cannot("find", path)
+    path::absolute(home::expand(path)?).cannot("find", path)
 }

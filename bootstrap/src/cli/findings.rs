@@ -8,6 +8,7 @@ use serde::Serialize;
 use super::context::Outcome;
 use super::render;
 use crate::base::error::IoContext;
+use crate::base::text::one_line;
 use crate::{Error, Evidence, Result};
 
 /// GitHub Actions shows what a step appends to the file that this names.
@@ -61,10 +62,20 @@ impl Findings {
     fn text(&self) -> String {
         let mut text = format!("{}\n", self.table);
         for (title, detail) in &self.details {
-            text += &format!("{title}:\n{detail}\n");
+            // Indented, so that a file's name cannot pass for the verdict.
+            text += &format!("{}:\n", one_line(title));
+            text.extend(
+                detail
+                    .lines()
+                    .map(|line| format!("  {line}").trim_end().to_owned() + "\n"),
+            );
+            text.push('\n');
         }
-        text += &format!("{}: {}\n", self.verdict, self.summary);
-        text.extend(self.closing_lines().map(|line| line + "\n"));
+        text += &format!("{}: {}\n", self.verdict, one_line(&self.summary));
+        text.extend(
+            self.closing_lines()
+                .map(|line| render::hanging(&line) + "\n"),
+        );
         text
     }
 

@@ -11,6 +11,7 @@ mod findings;
 mod gui;
 mod init;
 mod install;
+mod output_file;
 mod progress;
 mod render;
 mod report;
@@ -55,12 +56,14 @@ enum Command {
     Dist(dist::Arguments),
     /// Install the proven compiler
     Install(install::Arguments),
+    /// Remove what `install` put under a prefix
+    Uninstall(install::Place),
     /// Show what is found, what will be used, and how to get what is missing
     Doctor,
     /// Write a starter manifest
     Init(init::Arguments),
     /// Remove the stages and logs, and empty the store
-    Clean,
+    Clean(clean::Arguments),
     /// Open a page in the browser that runs these commands and shows their results
     #[cfg(feature = "web")]
     Gui(gui::Arguments),
@@ -75,9 +78,10 @@ impl Command {
             Command::Diff(arguments) => diff::run(context, arguments),
             Command::Dist(arguments) => dist::run(context, arguments),
             Command::Install(arguments) => install::run(context, arguments),
+            Command::Uninstall(place) => install::uninstall(context, place),
             Command::Doctor => doctor::run(context),
             Command::Init(arguments) => init::run(context, arguments),
-            Command::Clean => clean::run(context),
+            Command::Clean(arguments) => clean::run(context, arguments),
             #[cfg(feature = "web")]
             Command::Gui(arguments) => gui::run(context, arguments),
         }
@@ -124,9 +128,10 @@ pub fn main(arguments: impl IntoIterator<Item = impl Into<OsString> + Clone>) ->
         _ => cancel_on_signals(),
     };
     let context = Context::new(flags, &program, cancel, record);
-    let outcome = match report {
+    let checked = context.flags.trace.as_deref().map_or(Ok(()), trace::check);
+    let outcome = checked.and_then(|()| match report {
         Some(report) => report.write_after(|| command.run(&context)),
         None => command.run(&context),
-    };
+    });
     context.finish(outcome)
 }

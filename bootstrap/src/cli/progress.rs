@@ -7,6 +7,7 @@ use std::time::Duration;
 use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::Event;
+use crate::base::text::one_line;
 
 const BAR: &str = "{prefix:.bold} [{bar:24}] {pos}/{len} {elapsed:>3} {wide_msg}";
 
@@ -39,7 +40,9 @@ impl Progress {
             Event::ActionStarted {
                 action, reasons, ..
             } => {
-                self.with_bar(|bar| bar.set_message(action.input.clone().unwrap_or_default()));
+                self.with_bar(|bar| {
+                    bar.set_message(one_line(action.input.as_deref().unwrap_or_default()))
+                });
                 if self.explain {
                     let reasons: Vec<String> = reasons.iter().map(ToString::to_string).collect();
                     self.line(&format!("{action} runs because {}", reasons.join("; ")));
@@ -76,7 +79,7 @@ impl Progress {
             .progress_chars("=> ");
         let bar = ProgressBar::new(actions as u64)
             .with_style(style)
-            .with_prefix(name)
+            .with_prefix(one_line(&name))
             .with_position(cached as u64);
         bar.enable_steady_tick(Duration::from_millis(250));
         *self.bar.lock().unwrap() = Some(bar);
@@ -88,7 +91,7 @@ impl Progress {
 
     fn line(&self, text: &str) {
         // A reader that has gone away is no reason to stop the build.
-        let write = || _ = io::stderr().write_all(format!("{text}\n").as_bytes());
+        let write = || _ = io::stderr().write_all(format!("{}\n", one_line(text)).as_bytes());
         match &*self.bar.lock().unwrap() {
             Some(bar) => bar.suspend(write),
             None => write(),

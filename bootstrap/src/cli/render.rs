@@ -6,9 +6,10 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::base::quote::quote;
+use crate::base::text::{inert, one_line};
 use crate::{Difference, Digest, Entry, Error, Failure, Place, StageReport};
 
 /// How many differing files are listed. `--json` has them all.
@@ -16,7 +17,7 @@ const FILES_LISTED: usize = 20;
 
 /// Writes to standard output. Unlike `print!`, it does not panic when the reader has gone away.
 pub(super) fn print(text: &str) {
-    _ = io::stdout().write_all(text.as_bytes());
+    _ = io::stdout().write_all(inert(text).as_bytes());
 }
 
 pub(super) fn bad_arguments(error: &clap::Error, as_json: bool) -> ExitCode {
@@ -56,15 +57,15 @@ pub(super) fn print_error(error: &Error) {
             let (file, Place { line, column, .. }) = (shorten(&place.file), &**place);
             format!("error: {}\n  --> {file}:{line}:{column}\n", error.message)
         }
-        (None, _) => format!("error: {}\n", error.message),
+        (None, _) => format!("error: {}\n", hanging(&error.message)),
     };
     if let Some(failure) = &error.failure {
         text += &failure_details(failure);
     }
     if let Some(help) = &error.help {
-        text += &format!("help: {help}\n");
+        text += &format!("help: {}\n", hanging(help));
     }
-    _ = io::stderr().write_all(text.as_bytes());
+    _ = io::stderr().write_all(inert(&text).as_bytes());
 }
 
 fn snippet(message: &str, place: &Place) -> String {
@@ -77,6 +78,21 @@ fn snippet(message: &str, place: &Place) -> String {
     Renderer::plain().render(&[Level::ERROR.primary_title(message).element(source)]) + "\n"
 }
 
+/// Indents all lines but the first, so that none can pass for a verdict.
+pub(super) fn hanging(text: &str) -> String {
+    text.replace('\n', "\n  ")
+}
+
+/// What `--json` prints for `error`, less any part that holds a path which is not UTF-8.
+pub(super) fn error_document(error: &Error) -> Value {
+    let mut error = error.clone();
+    error.place.take_if(|place| place.file.to_str().is_none());
+    error
+        .failure
+        .take_if(|failure| failure.log.to_str().is_none());
+    json!({ "error": error })
+}
+
 fn failure_details(failure: &Failure) -> String {
     let indented = |text: &str| {
         text.lines()
@@ -87,9 +103,9 @@ fn failure_details(failure: &Failure) -> String {
     if !failure.tail.is_empty() {
         text += &format!("end of its output:\n{}", indented(&failure.tail));
     }
-    text += &format!("full log: {}\n", failure.log.display());
+    text += &format!("full log: {}\n", one_line(&failure.log.to_string_lossy()));
     if let Some(rerun) = &failure.rerun {
-        text += &format!("rerun it: {rerun}\n");
+        text += &format!("rerun it: {}\n", hanging(rerun));
     }
     text
 }
@@ -99,7 +115,7 @@ pub(super) fn shorten(path: &Path) -> String {
     let below = env::current_dir()
         .ok()
         .and_then(|current| path.strip_prefix(current).ok());
-    below.unwrap_or(path).display().to_string()
+    one_line(&below.unwrap_or(path).to_string_lossy())
 }
 
 pub(super) fn stage_table(stages: &[StageReport]) -> String {
@@ -153,7 +169,7 @@ pub(super) fn difference_list(differences: &[Difference], left: &str, right: &st
             }
             _ => "differs".to_owned(),
         };
-        list += &format!("  {}: {how}\n", difference.path);
+        list += &format!("  {}: {how}\n", one_line(&difference.path));
     }
     if differences.len() > FILES_LISTED {
         list += &format!("  and {} more\n", differences.len() - FILES_LISTED);

@@ -5,13 +5,12 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use serde_json::json;
-
 use super::context::Outcome;
-use crate::Result;
+use super::{output_file, render};
 use crate::base::error::IoContext;
 use crate::base::files;
 use crate::web::{self, Record};
+use crate::{Error, Result};
 
 /// The arguments of a command that can write a report.
 #[derive(clap::Args)]
@@ -24,12 +23,12 @@ pub(super) struct Reported<Own: clap::Args> {
 }
 
 /// The ending keeps a slip such as `verify --report bin/cc ...` from replacing a compiler.
-fn html_file(text: &str) -> Result<PathBuf, &'static str> {
-    let path = PathBuf::from(text);
+fn html_file(text: &str) -> Result<PathBuf> {
+    let path = output_file::parse(text)?;
     let ending = path.extension().unwrap_or_default().to_ascii_lowercase();
     (ending == "html" || ending == "htm")
         .then_some(path)
-        .ok_or("the name must end in .html")
+        .ok_or_else(|| Error::usage("the name must end in .html"))
 }
 
 pub(super) struct Report {
@@ -56,6 +55,9 @@ impl Report {
 
     /// If this run is killed, no earlier verdict may be left to stand for it.
     fn discard_earlier(&self) -> Result<()> {
+        let is_report =
+            |head: &str| head.contains("<style nonce=") && head.contains("<title>Bootlace</title>");
+        output_file::check(&self.file, "report", is_report)?;
         files::create_parent(&self.file)?;
         match fs::remove_file(&self.file) {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
@@ -67,6 +69,6 @@ impl Report {
 pub(super) fn record_ending(record: &Record, outcome: &Result<Outcome>) {
     match outcome {
         Ok(outcome) => record.end(outcome.code, &outcome.json),
-        Err(error) => record.end(error.exit_code(), &json!({ "error": error })),
+        Err(error) => record.end(error.exit_code(), &render::error_document(error)),
     }
 }

@@ -6,6 +6,7 @@ use std::sync::Mutex;
 
 use serde_json::{Value, json};
 
+use super::output_file;
 use crate::base::error::{IoContext, Result};
 use crate::base::event::Event;
 
@@ -60,6 +61,7 @@ impl Trace {
     }
 
     pub fn write(&self, path: &Path) -> Result<()> {
+        check(path)?;
         let spans = self.0.lock().unwrap();
         let rows = (STAGES_ROW..=spans.workers).map(|row| {
             let name = if row == STAGES_ROW { "stages".to_owned() } else { format!("worker {row}") };
@@ -68,6 +70,11 @@ impl Trace {
         let events: Vec<Value> = rows.chain(spans.events.iter().cloned()).collect();
         fs::write(path, json!({ "traceEvents": events }).to_string()).cannot("write", path)
     }
+}
+
+/// Refuses to replace anything but an earlier trace.
+pub(super) fn check(path: &Path) -> Result<()> {
+    output_file::check(path, "trace", |head| head.starts_with(r#"{"traceEvents":"#))
 }
 
 fn span(name: String, row: usize, start: f64, seconds: f64, details: Value) -> Value {

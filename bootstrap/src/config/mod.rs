@@ -2,8 +2,10 @@
 
 pub mod compare;
 pub mod document;
+pub mod home;
 pub mod manifest;
 pub mod options;
+pub mod own_files;
 pub mod project;
 pub mod search_path;
 pub mod settings;

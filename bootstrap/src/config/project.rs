@@ -2,11 +2,15 @@
 
 use std::env;
 use std::fs;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+use crate::base::digest::Digest;
 use crate::base::error::{Error, IoContext, Result};
 use crate::base::ids::ActionId;
+use crate::config::home;
 use crate::config::manifest::Manifest;
+use crate::config::own_files::is_free_for_state;
 use crate::config::settings::Settings;
 use crate::sys::host::user_id;
 
@@ -26,6 +30,7 @@ pub struct Project {
     pub manifest_path: PathBuf,
     /// The manifest.
     pub manifest: Manifest,
+    state: PathBuf,
 }
 
 impl Project {
@@ -42,6 +47,7 @@ impl Project {
         let root = fs::canonicalize(&folder).cannot("read", &folder)?;
         let manifest_path = root.join(path.file_name().unwrap_or_default());
         Ok(Project {
+            state: state_of(&root),
             root,
             manifest_path,
             manifest,
@@ -70,7 +76,18 @@ impl Project {
 
     /// `.bootlace/`, which holds the finished stages, the logs and by default the store.
     pub fn state_folder(&self) -> PathBuf {
-        self.root.join(STATE_FOLDER)
+        self.state.clone()
+    }
+
+    /// Keeps the state in a folder of its own in `folder`.
+    pub(crate) fn move_state_to(&mut self, folder: &Path) {
+        self.state = state_in(folder, &self.root);
+    }
+
+    /// Where a path of the settings leads.
+    pub(crate) fn locate(&self, path: &Path) -> PathBuf {
+        self.root
+            .join(home::expand(path).as_deref().unwrap_or(path))
     }
 
     /// The path in `.bootlace/KIND/` that belongs to `action`.
@@ -87,16 +104,32 @@ impl Project {
         settings
             .build_root
             .as_ref()
-            .map_or_else(default_build_root, |root| self.root.join(root))
+            .map_or_else(default_build_root, |root| self.locate(root))
     }
 
     /// The store's folder under these settings.
     pub fn store_folder(&self, settings: &Settings) -> PathBuf {
         settings.store.as_ref().map_or_else(
             || self.state_folder().join("store"),
-            |store| self.root.join(store),
+            |store| self.locate(store),
         )
     }
+}
+
+/// `.bootlace` may be a link to a larger disk, or a mount, where the user has a `test` or `logs` too.
+fn state_of(root: &Path) -> PathBuf {
+    let state = root.join(STATE_FOLDER);
+    let device = |path: &Path| fs::metadata(path).ok().map(|folder| folder.dev());
+    let is_elsewhere = state.is_symlink() || device(&state) != device(root);
+    match is_elsewhere && !is_free_for_state(&state) {
+        true => state_in(&state, root),
+        false => state,
+    }
+}
+
+fn state_in(folder: &Path, root: &Path) -> PathBuf {
+    let checkout = Digest::of(root.as_os_str().as_encoded_bytes());
+    folder.join(format!("state-{}", checkout.short()))
 }
 
 fn default_build_root() -> PathBuf {

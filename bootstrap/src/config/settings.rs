@@ -12,11 +12,13 @@ use toml_edit::{DocumentMut, TableLike, Value};
 use crate::base::error::{Error, IoContext, Result};
 use crate::base::files;
 use crate::config::document::{Document, FORMAT_VERSION};
+use crate::config::home;
 
 /// The name of the settings file.
 pub const SETTINGS_FILE: &str = "bootlace.local.toml";
 
-/// Choices that are the user's and not the project's. Relative paths start at the manifest's folder.
+/// Choices that are the user's and not the project's. Relative paths start at the manifest's
+/// folder, and `~/` is the home folder.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 #[non_exhaustive]
@@ -50,9 +52,17 @@ impl Settings {
         if !path.exists() {
             return Ok(Settings::default());
         }
+        let settings: Settings = Document::read(&path)?.parse()?;
+        let folders = [&settings.prefix, &settings.store, &settings.build_root];
+        for folder in folders.into_iter().flatten() {
+            home::expand(folder).map_err(|error| Error {
+                message: format!("in {SETTINGS_FILE}, {}", error.message),
+                ..error
+            })?;
+        }
         Ok(Settings {
             version: None,
-            ..Document::read(&path)?.parse()?
+            ..settings
         })
     }
 
@@ -71,6 +81,8 @@ impl Settings {
                 .map_err(cannot_save)?;
         }
         assign(document.as_table_mut(), wanted.as_table());
+        // The file may be a link to one that several checkouts share.
+        let path = fs::canonicalize(&path).unwrap_or(path);
         files::replace(&path, document.to_string().as_bytes())
     }
 }

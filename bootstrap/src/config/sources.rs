@@ -10,6 +10,7 @@ use crate::base::error::{Error, IoContext, Result};
 use crate::base::pattern::{Pattern, split_exclusion};
 use crate::base::scan::{self, FileDigests, Visit};
 use crate::base::tree::{Entry, Tree, parents};
+use crate::config::own_files::OwnFiles;
 use crate::config::project::{Project, RECORD_FILE, STATE_FOLDER};
 use crate::config::settings::{SETTINGS_FILE, Settings};
 
@@ -22,16 +23,10 @@ pub(crate) fn find(
     hashes: &impl FileDigests,
 ) -> Result<Tree> {
     let Project { root, manifest, .. } = project;
-    let mut written_by_engine = vec![project.store_folder(settings), project.build_root(settings)];
-    written_by_engine.extend(manifest.dist.is_some().then(|| root.join("dist")));
-    let ignored = written_by_engine
-        .iter()
-        .filter_map(|folder| folder.strip_prefix(root).ok()?.to_str())
-        .collect();
     let mut finder = Finder {
         root,
         hashes,
-        ignored,
+        own: OwnFiles::of(project, settings),
         excluded: Vec::new(),
     };
     let mut included = Vec::new();
@@ -81,7 +76,7 @@ fn add(sources: &mut Tree, entries: Vec<(String, Entry)>) {
 struct Finder<'a, D> {
     root: &'a Path,
     hashes: &'a D,
-    ignored: Vec<&'a str>,
+    own: OwnFiles<'a>,
     excluded: Vec<Pattern>,
 }
 
@@ -95,6 +90,7 @@ impl<D: FileDigests> Finder<'_, D> {
         let mut entries = Vec::new();
         if metadata.is_dir() || (path.is_dir() && !pattern.names(base)) {
             entries = self.search(pattern, base)?;
+            entries.retain(|(path, entry)| *entry != Entry::Folder || !self.own.makes_folder(path));
         }
         if entries.is_empty() && !base.is_empty() && pattern.names(base) {
             entries.push((base.clone(), scan::entry(&path, &metadata, self.hashes)?));
@@ -147,7 +143,7 @@ impl<D: FileDigests> Finder<'_, D> {
         path.rsplit('/')
             .next()
             .is_some_and(|name| IGNORED_NAMES.contains(&name))
-            || self.ignored.contains(&path)
+            || self.own.covers(path)
             || self.excluded.iter().any(|pattern| pattern.covers(path))
     }
 

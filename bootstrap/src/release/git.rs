@@ -1,5 +1,6 @@
 //! What git knows of the project's folder. All paths are relative to that folder.
 
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::process::{Command, Output};
 
@@ -120,6 +121,16 @@ impl<'a> Git<'a> {
         // Without the refresh, a file that was only touched would count as modified.
         git.args(["-c", "diff.autoRefreshIndex=true"])
             .args(arguments);
+        // Whoever runs the manifest's scripts trusts their owner, as git does not by itself.
+        let owner = |path: &Path| path.metadata().ok().map(|found| found.uid());
+        if let Some(top) = self.0.ancestors().find(|above| above.join(".git").exists())
+            && owner(&top.join(".git")) == owner(self.0)
+        {
+            git.env("GIT_CONFIG_COUNT", "1")
+                .env("GIT_CONFIG_KEY_0", "safe.directory")
+                .env("GIT_CONFIG_VALUE_0", top)
+                .env("GIT_OPTIONAL_LOCKS", "0");
+        }
         git.current_dir(self.0)
             .env("PATH", search_path())
             .output()

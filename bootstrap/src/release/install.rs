@@ -1,22 +1,29 @@
-//! Puts the proven compiler under a prefix, laid out as in its release archive.
+//! Puts the proven compiler under a prefix, laid out as in its release archive, and takes it away.
 
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::{self, Component, Path, PathBuf};
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
-use super::stage_for;
-use super::{Delivery, host_triple, move_file, package};
+use super::prefix::{Prefix, create_public_folder};
+use super::{Delivery, host_triple, listed, package, stage_for};
 use crate::base::error::{Error, ErrorKind, IoContext, Result};
-use crate::base::files;
-use crate::base::pattern::relative_path;
-use crate::base::scan;
-use crate::base::tree::{Entry, Tree};
 use crate::build::Builder;
 use crate::build::stage::Stage;
 use crate::check::proof::bootstrap;
+use crate::config::options::Options;
+use crate::config::project::Project;
 
-const RECEIPT_VERSION: u32 = 1;
+/// Where to install, and how.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct InstallRequest {
+    /// The folder that the compiler will be used from.
+    pub prefix: PathBuf,
+    /// A folder that stands in for `/`, as `DESTDIR` does for `make install`.
+    pub destdir: Option<PathBuf>,
+    /// Renames files that are in the way, instead of refusing.
+    pub force: bool,
+}
 
 /// What [`crate::Session::install`] did.
 #[derive(Debug, Clone, Serialize)]
@@ -28,47 +35,92 @@ pub struct Installation {
     pub compiler: PathBuf,
     /// The installed files, below the prefix.
     pub files: Vec<String>,
+    /// The new names of the files that were in the way.
+    pub set_aside: Vec<PathBuf>,
 }
 
-/// The files of the last installation, so that the next can remove those that it no longer has.
-#[derive(Serialize, Deserialize)]
-struct Receipt {
-    version: u32,
-    files: Tree,
+/// What [`uninstall`] did.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct Uninstallation {
+    /// The folder that it removed files from.
+    pub prefix: PathBuf,
+    /// The removed files, below the prefix.
+    pub removed: Vec<String>,
+    /// The installed files that stay, since they have been changed.
+    pub kept: Vec<String>,
+}
+
+impl InstallRequest {
+    /// A plain installation into `prefix`.
+    pub fn new(prefix: impl Into<PathBuf>) -> InstallRequest {
+        InstallRequest {
+            prefix: prefix.into(),
+            ..InstallRequest::default()
+        }
+    }
+
+    /// The folder that takes the files.
+    fn folder(&self) -> Result<PathBuf> {
+        let absolute = |path: &Path| path::absolute(path).cannot("find", path);
+        let prefix = absolute(&self.prefix)?;
+        let Some(destdir) = &self.destdir else {
+            return Ok(prefix);
+        };
+        let mut below = PathBuf::new();
+        for part in prefix.components() {
+            match part {
+                Component::Normal(name) => below.push(name),
+                Component::ParentDir => _ = below.pop(),
+                _ => {}
+            }
+        }
+        Ok(absolute(destdir)?.join(below))
+    }
 }
 
 /// Proves the fixpoint, and installs `files` of `[dist]`, or else the compiler alone.
-pub fn install(builder: &Builder, prefix: &Path) -> Result<Delivery<Installation>> {
+pub fn install(builder: &Builder, request: &InstallRequest) -> Result<Delivery<Installation>> {
     let proof = bootstrap(builder)?;
     if proof.proven().is_none() {
         return Ok(Delivery::Unproven(proof));
     }
     let stage = stage_for(builder, &proof, &host_triple())?;
-    let installed = package::stage_files(builder, &stage)?;
+    let wanted = package::stage_files(builder, &stage)?;
 
-    // Files are renamed into place, so that a compiler that is running can be replaced.
-    files::create_folder(prefix)?;
-    let draft = tempfile::Builder::new()
-        .prefix(".bootlace-")
-        .tempdir_in(prefix)
-        .cannot("write to", prefix)?;
-    builder.write_tree(&installed, draft.path())?;
-    for (path, entry) in installed.iter() {
-        match entry {
-            Entry::Folder => files::create_folder(&prefix.join(path))?,
-            _ => move_file(draft.path(), prefix, path)?,
-        }
+    let folder = request.folder()?;
+    create_public_folder(&folder)?;
+    let mut prefix = Prefix::open(&folder, &builder.project.manifest, &builder.options)?;
+    let obstacles = prefix.obstacles(&wanted)?;
+    if !obstacles.is_empty() && !request.force {
+        let described = obstacles
+            .iter()
+            .map(|path| format!("{path} ({})", prefix.describe(path)));
+        return Err(Error::usage(format!(
+            "nothing was installed, since these in {} would be lost: {}",
+            folder.display(),
+            listed(described)
+        ))
+        .help("move them away; or pass --force, which renames each to NAME.old"));
     }
-    replace_receipt(builder, prefix, &installed)?;
-    after_install(builder, prefix, &stage)?;
+    let set_aside = obstacles.iter().map(|path| prefix.set_aside(path));
+    let set_aside = set_aside.collect::<Result<_>>()?;
+    prefix.fill(&wanted, &stage.folder)?;
+    after_install(builder, request, &stage, &mut prefix)?;
     Ok(Delivery::Done(Installation {
-        prefix: prefix.to_owned(),
-        compiler: prefix.join(&stage.compiler),
-        files: installed.iter().map(|(path, _)| path.clone()).collect(),
+        compiler: folder.join(&stage.compiler),
+        prefix: folder.clone(),
+        files: wanted.iter().map(|(path, _)| path.clone()).collect(),
+        set_aside,
     }))
 }
 
-fn after_install(builder: &Builder, prefix: &Path, stage: &Stage) -> Result<()> {
+fn after_install(
+    builder: &Builder,
+    request: &InstallRequest,
+    stage: &Stage,
+    prefix: &mut Prefix,
+) -> Result<()> {
     let manifest = &builder.project.manifest;
     let Some(script) = manifest
         .dist
@@ -78,48 +130,45 @@ fn after_install(builder: &Builder, prefix: &Path, stage: &Stage) -> Result<()> 
         return Ok(());
     };
     let mut variables = builder.tools.variables(&stage.id)?;
-    variables.insert("prefix".to_owned(), prefix.to_string_lossy().into_owned());
+    let text = |path: &Path| path.to_string_lossy().into_owned();
+    variables.insert("prefix".to_owned(), text(&request.folder()?));
+    let final_prefix = text(&InstallRequest::new(&request.prefix).folder()?);
+    variables
+        .entry("final_prefix".to_owned())
+        .or_insert(final_prefix);
     let as_step = |error: Error| match error.kind {
         ErrorKind::Usage => manifest.blame(script)(Error::new(ErrorKind::Step, error.message)),
         _ => error,
     };
-    builder
+    let public = format!("umask 022; {}", script.get_ref());
+    let ran = builder
         .tools
         .shell
-        .run(script.get_ref(), &variables)
-        .map(drop)
-        .map_err(as_step)
+        .run(&public, &variables)
+        .map_err(as_step);
+    prefix.adopt_changes().and(ran.map(drop))
 }
 
-fn replace_receipt(builder: &Builder, prefix: &Path, installed: &Tree) -> Result<()> {
-    let name = files::plain_name(builder.project.manifest.name.get_ref());
-    let path = prefix.join(format!("share/bootlace/{name}.json"));
-    let earlier = fs::read(&path)
-        .ok()
-        .and_then(|text| serde_json::from_slice::<Receipt>(&text).ok());
-    let earlier = earlier
-        .filter(|receipt| receipt.version == RECEIPT_VERSION)
-        .map(|receipt| receipt.files);
-    for (stale, entry) in earlier
-        .iter()
-        .flat_map(Tree::iter)
-        .filter(|(path, _)| installed.get(path).is_none())
-    {
-        let file = prefix.join(relative_path(stale)?);
-        let present = fs::symlink_metadata(&file)
-            .ok()
-            .and_then(|metadata| scan::entry(&file, &metadata, &*builder.hashes).ok());
-        // A file that the user has changed since is the user's.
-        if *entry != Entry::Folder && present.as_ref() == Some(entry) {
-            fs::remove_file(&file).cannot("remove", &file)?;
-        }
-    }
-    let receipt = Receipt {
-        version: RECEIPT_VERSION,
-        files: installed.clone(),
+/// Removes what `install` put under a prefix, unless it has been changed. It builds nothing.
+pub fn uninstall(
+    project: &Project,
+    options: &Options,
+    request: &InstallRequest,
+) -> Result<Uninstallation> {
+    let folder = request.folder()?;
+    let open = || Prefix::open(&folder, &project.manifest, options);
+    let prefix = folder.exists().then(open).transpose()?;
+    let Some(prefix) = prefix.filter(Prefix::has_receipt) else {
+        return Err(Error::usage(format!(
+            "{} is not installed in {}",
+            project.manifest.name.get_ref(),
+            folder.display()
+        ))
+        .help("give the `--prefix` that it was installed with"));
     };
-    files::replace(
-        &path,
-        format!("{:#}\n", serde_json::json!(receipt)).as_bytes(),
-    )
+    Ok(Uninstallation {
+        kept: prefix.changed.iter().cloned().collect(),
+        removed: prefix.clear()?,
+        prefix: folder.clone(),
+    })
 }

@@ -8,7 +8,9 @@ mod git;
 pub mod install;
 mod other_tools;
 mod package;
+mod prefix;
 mod provenance;
+mod receipt;
 pub mod verify;
 
 use std::collections::BTreeSet;
@@ -23,11 +25,13 @@ use crate::base::event::StageReport;
 use crate::base::files;
 use crate::build::Builder;
 use crate::build::stage::Stage;
+use crate::build::state::hand_over;
 use crate::check::proof::Proof;
 use crate::check::proof::bootstrap;
 use crate::check::proof::cross_build;
 use crate::check::proof::test;
 use crate::config::manifest::Dist;
+use crate::config::own_files::{DIST_DRAFT, is_in_dist};
 use crate::diff;
 use crate::sys::host::host_triple;
 use checkout::Checkout;
@@ -36,6 +40,8 @@ use provenance::Provenance;
 
 const FOLDER: &str = "dist";
 const SUMS_FILE: &str = "SHA256SUMS";
+/// How many files an error names.
+const MOST_LISTED: usize = 10;
 
 /// What [`crate::Session::dist`] is asked for.
 #[derive(Debug, Clone, Default)]
@@ -197,7 +203,7 @@ fn write_release(
 ) -> Result<Release> {
     let folder = builder.project.root.join(FOLDER);
     files::create_folder(&folder)?;
-    let draft = &folder.join(".draft");
+    let draft = &folder.join(DIST_DRAFT);
     files::remove(draft)?;
     files::create_folder(draft)?;
 
@@ -222,6 +228,9 @@ fn write_release(
         .chain([provenance.as_str(), SUMS_FILE])
         .try_for_each(|name| move_file(draft, &folder, name))?;
     files::remove(draft)?;
+    hand_over(&folder, &builder.project.root, |name| {
+        is_in_dist(&builder.project, name)
+    });
     Ok(Release {
         checksums: folder.join(SUMS_FILE),
         provenance: folder.join(provenance),
@@ -246,6 +255,14 @@ fn refuse_host_compiler(cross: &Stage, proven: &Stage) -> Result<()> {
         .help("make the [[stage]] steps build for `$target`"));
     }
     Ok(())
+}
+
+fn listed(items: impl Iterator<Item = String>) -> String {
+    let mut items: Vec<String> = items.take(MOST_LISTED + 1).collect();
+    if let Some(one_too_many) = items.get_mut(MOST_LISTED) {
+        "...".clone_into(one_too_many);
+    }
+    items.join(", ")
 }
 
 fn move_file(from: &Path, to: &Path, name: &str) -> Result<()> {

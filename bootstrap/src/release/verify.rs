@@ -13,7 +13,7 @@ use super::provenance::Provenance;
 use super::release_name;
 use super::stage_for;
 use crate::base::digest::Digest;
-use crate::base::error::{Error, IoContext, Result};
+use crate::base::error::{Error, ErrorKind, IoContext, Result};
 use crate::base::files;
 use crate::base::scan::scan;
 use crate::base::tree::Tree;
@@ -106,6 +106,15 @@ pub fn verify_archive(builder: &Builder, file: &Path, any_tools: bool) -> Result
     let built = archive::write(&package, checkout.time, &folder)?;
     let verification = verified(builder, file, given.digest, built.digest, &stages);
     if given.digest == built.digest {
+        if given.files.is_empty() {
+            let message = format!(
+                "{} could not be unpacked, so it may have vouched for itself",
+                file.display()
+            );
+            return Err(
+                Error::new(ErrorKind::Io, message).help("make room in $TMPDIR, and run again")
+            );
+        }
         let dirty = checkout
             .is_dirty()
             .then(|| "it matches this tree, which differs from its commit".to_owned());
@@ -146,9 +155,9 @@ fn refuse(others: &[String], help: &str) -> Result<()> {
     if others.is_empty() {
         return Ok(());
     }
-    let list = others.join("\n  ");
+    let list = others.join("\n");
     Err(Error::usage(format!(
-        "the tools here are not the ones in the archive's provenance:\n  {list}"
+        "the tools here are not the ones in the archive's provenance:\n{list}"
     ))
     .help(help))
 }
@@ -159,12 +168,7 @@ impl<'a> Given<'a> {
         let digest = File::open(path)
             .and_then(|file| Digest::of_copy(file, io::sink()))
             .cannot("read", path)?;
-        let unpacked = tempfile::tempdir().cannot("unpack", path)?;
-        // A damaged archive is no error: it is one that differs.
-        let files = diff::unpack(path, unpacked.path())
-            .ok()
-            .and_then(|()| scan(unpacked.path(), &*builder.hashes).ok());
-        let files = files.unwrap_or_default();
+        let files = unpacked_files(builder, path)?;
         Ok(Given {
             path,
             digest,
@@ -204,6 +208,33 @@ impl<'a> Given<'a> {
         }
         excuses
     }
+}
+
+/// A damaged archive is no error: it is one that differs, and has no files. But with a sound one
+/// that cannot be unpacked here, nothing could tell whether it vouches for itself.
+fn unpacked_files(builder: &Builder, archive: &Path) -> Result<Tree> {
+    let folder = builder.project.state_folder().join("unpacked");
+    files::remove(&folder)?;
+    files::create_folder(&folder)?;
+    let unpacked = diff::unpack(archive, &folder).map(|()| scan(&folder, &*builder.hashes));
+    files::remove(&folder)?;
+    match unpacked {
+        Ok(Err(error)) if error.kind != ErrorKind::Usage => Err(error),
+        Ok(files) => Ok(files.unwrap_or_default()),
+        Err(cause) if is_damage(&cause) => Ok(Tree::default()),
+        Err(cause) => Err(Error::new(ErrorKind::Io, format!("cannot unpack {cause}"))
+            .help("make room in the project's folder and in $TMPDIR, and run again")),
+    }
+}
+
+fn is_damage(cause: &io::Error) -> bool {
+    use io::ErrorKind::{
+        AlreadyExists, InvalidData, InvalidInput, NotADirectory, Other, UnexpectedEof,
+    };
+    matches!(
+        cause.kind(),
+        AlreadyExists | InvalidData | InvalidInput | NotADirectory | Other | UnexpectedEof
+    )
 }
 
 /// The target that the archive's name claims or, if it was renamed, that of the folder in it.

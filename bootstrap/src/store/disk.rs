@@ -43,6 +43,7 @@ pub struct DiskStore {
     /// The results that this run has used or made: the last to be evicted.
     pub(super) in_use: Mutex<Vec<Digest>>,
     pub(super) has_grown: AtomicBool,
+    cancel: Cancel,
 }
 
 impl DiskStore {
@@ -59,6 +60,7 @@ impl DiskStore {
             checked: Mutex::default(),
             in_use: Mutex::default(),
             has_grown: AtomicBool::new(false),
+            cancel: cancel.clone(),
         })
     }
 
@@ -114,7 +116,7 @@ impl Store for DiskStore {
         if self.checked.lock().unwrap().get(digest) == Some(&stamp) {
             return Some(file);
         }
-        if Digest::of_copy(&file, io::sink()).ok()? != *digest {
+        if Digest::of_copy(self.cancel.reader(&file), io::sink()).ok()? != *digest {
             return None;
         }
         self.checked.lock().unwrap().insert(*digest, stamp);
@@ -129,6 +131,7 @@ impl Store for DiskStore {
         };
         let drafts = self.folder.join("drafts");
         let draft = NamedTempFile::new_in(&drafts).cannot("write to", &drafts)?;
+        let source = self.cancel.reader(source);
         if Digest::of_copy(source, draft.as_file()).cannot("store", origin)? != *digest {
             return Ok(false);
         }

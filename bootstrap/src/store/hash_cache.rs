@@ -14,6 +14,7 @@ use std::path::Path;
 use std::sync::Mutex;
 use std::time::{Duration, SystemTime};
 
+use crate::base::cancel::Cancel;
 use crate::base::digest::Digest;
 use crate::base::error::Result;
 use crate::base::files;
@@ -55,7 +56,7 @@ fn has_settled(metadata: &Metadata) -> bool {
 }
 
 #[derive(Default)]
-pub(crate) struct HashCache(Mutex<Known>);
+pub(crate) struct HashCache(Mutex<Known>, Cancel);
 
 #[derive(Default)]
 struct Known {
@@ -83,10 +84,16 @@ impl HashCache {
             };
             Some((Stamp(*record.first_chunk()?), file))
         }));
-        HashCache(Mutex::new(Known {
+        let known = Known {
             files,
             has_grown: false,
-        }))
+        };
+        HashCache(Mutex::new(known), Cancel::default())
+    }
+
+    /// Has it give up on a file when the run is cancelled.
+    pub fn until(self, cancel: &Cancel) -> HashCache {
+        HashCache(self.0, cancel.clone())
     }
 
     pub fn save(&self, path: &Path) -> Result<()> {
@@ -116,7 +123,7 @@ impl FileDigests for HashCache {
         }
         let had_settled = has_settled(metadata);
         let file = File::open(path)?;
-        let digest = Digest::of_copy(&file, io::sink())?;
+        let digest = Digest::of_copy(self.1.reader(&file), io::sink())?;
         if had_settled && Stamp::of(&file.metadata()?) == stamp {
             let mut known = self.0.lock().unwrap();
             known.files.insert(

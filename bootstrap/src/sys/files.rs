@@ -9,6 +9,10 @@ pub fn may_execute(path: &Path) -> bool {
     rustix::fs::access(path, Access::EXEC_OK).is_ok()
 }
 
+pub fn may_write(path: &Path) -> bool {
+    rustix::fs::access(path, Access::WRITE_OK).is_ok()
+}
+
 /// Sets the times of the link itself, in seconds since 1970.
 pub fn set_link_time(link: &Path, seconds: u64) -> io::Result<()> {
     let time = Timespec {

@@ -12,6 +12,7 @@ mod isolation;
 mod machine;
 mod manifest;
 mod names;
+mod own_files;
 mod project;
 mod proof;
 mod release;

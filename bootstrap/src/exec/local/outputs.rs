@@ -22,7 +22,7 @@ impl Run<'_> {
             ))
             .help("write files into $out, and leave the folder itself in place"));
         }
-        let mut after = scan(&out, &HashCache::default())?;
+        let mut after = scan(&out, &HashCache::default().until(&self.executor.cancel))?;
         if let Some(made) = self
             .stem_folder()
             .filter(|made| after.get(made) == Some(&Entry::Folder))
