@@ -124,34 +124,50 @@ impl Generator<'_> {
 
     fn matching(&mut self, goal: &Goal) -> Option<Code> {
         let (subject, ty) = self.subject()?;
+        // Those with a guard come first, since they may overlap only later ones.
+        let guarded = (0..self.pick(&[0, 0, 1, 2]))
+            .filter_map(|_| Some((self.partial_pattern(&ty, true)?, true)));
+        let mut patterns: Vec<_> = guarded.collect();
+        patterns.extend(
+            self.patterns(&ty, true)
+                .into_iter()
+                .map(|pattern| (pattern, false)),
+        );
         let mut arms = Vec::new();
-        for pattern in self.patterns(&ty, true) {
+        for (pattern, has_guard) in patterns {
             let order = if arms.is_empty() {
                 Order::First
             } else {
                 Order::Later
             };
-            let body = self.scoped(|this| {
-                this.variables
-                    .extend(pattern.bindings.iter().flatten().cloned());
-                this.branch(goal, order, Vec::new())
+            let (guard, body) = self.scoped(|this| {
+                this.variables.extend(pattern.bindings());
+                (
+                    has_guard.then(|| this.test()),
+                    this.branch(goal, order, Vec::new()),
+                )
             });
-            arms.push((pattern, body));
+            arms.push((pattern, guard, body));
         }
-        let written = joined(
-            arms.iter()
-                .map(|(pattern, body)| format!("{} => {body}", pattern.text)),
-            ", ",
-        );
+        let written = arms.iter().map(|(pattern, guard, body)| {
+            let guard = joined(guard.iter().map(|guard| format!(" if {guard}")), "");
+            format!("{}{guard} => {body}", pattern.text)
+        });
         Some(Code::new(
-            format!("match {subject} {{ {written} }}"),
+            format!("match {subject} {{ {} }}", joined(written, ", ")),
             move |out| {
                 let subject = subject.run(out)?;
-                arms.iter()
-                    .find(|(pattern, _)| pattern.take(&subject))
-                    .expect("the arms cover every value")
-                    .1
-                    .run(out)
+                for (pattern, guard, body) in &arms {
+                    if pattern.take(&subject)
+                        && guard
+                            .as_ref()
+                            .map_or(Ok(Value::truth(true)), |guard| guard.run(out))?
+                            .is_true()
+                    {
+                        return body.run(out);
+                    }
+                }
+                unreachable!("the arms cover every value")
             },
         ))
     }

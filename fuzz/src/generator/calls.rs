@@ -9,6 +9,7 @@ use super::statements::{Step, sequence};
 use super::types::Type;
 use super::{Generator, Storage, Variable, joined};
 
+#[derive(Clone)]
 pub struct Procedure {
     name: String,
     /// The type of which it is a method.
@@ -25,6 +26,32 @@ impl Procedure {
         self.parameters
             .first()
             .is_some_and(|first| first.ty == Type::Parameter)
+    }
+
+    /// Whether `become` can pass its parameters.
+    fn suits_tail_calls(&self) -> bool {
+        self.owner.is_none()
+            && self.parameters.iter().all(|Variable { ty, .. }| {
+                let is_scalar = matches!(ty, Type::Bool | Type::Integer(_) | Type::Float(_));
+                is_scalar || ty.is_plain_enum() || ty.is_borrowed() || *ty == Type::Str
+            })
+    }
+
+    /// Takes this one's name, and hands over to it with `become`.
+    fn forwarder(&mut self) -> Self {
+        let name = self.name.clone();
+        self.name += "_tail";
+        let arguments = joined(
+            self.parameters.iter().map(|parameter| &parameter.name),
+            ", ",
+        );
+        let mut body = self.body.clone();
+        body.text = format!("{{ become {}({arguments}) }}", self.name);
+        Self {
+            name,
+            body,
+            ..self.clone()
+        }
     }
 
     fn declaration(&self) -> String {
@@ -61,7 +88,7 @@ impl Procedure {
 
 impl Generator<'_> {
     pub(super) fn procedure(&mut self) {
-        let procedure = self.scoped(|this| {
+        let mut procedure = self.scoped(|this| {
             this.surroundings.generic = this.one_in(4);
             let (owner, mut parameters) = this.first_parameter();
             for _ in 0..this.random.usize(..=3) {
@@ -87,6 +114,11 @@ impl Generator<'_> {
                 body: sequence(steps),
             }
         });
+        if procedure.suits_tail_calls() && self.one_in(2) {
+            let forwarder = procedure.forwarder();
+            self.declarations.push(procedure.declaration());
+            procedure = forwarder;
+        }
         let modifier = if self.one_in(5) { "inline " } else { "" };
         self.declarations
             .push(format!("{modifier}{}", procedure.declaration()));

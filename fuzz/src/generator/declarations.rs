@@ -3,12 +3,12 @@
 use std::rc::Rc;
 
 use super::expressions::Typing;
-use super::machine::{Code, Value};
+use super::machine::{Code, Place, Value};
 use super::statements::{Step, sequence};
 use super::types::{INTEGERS, Members, Named, Type};
 use super::{Generator, Storage, joined};
 
-const IMPORTS: &str = "import common.{Either, Id, Pair, Small, note, same, show_float, \
+const IMPORTS: &str = "import common.{Either, Id, Pair, Small, listed, note, same, show_float, \
     show_integer, swap}\nimport std.io";
 
 impl Generator<'_> {
@@ -50,6 +50,7 @@ impl Generator<'_> {
                     .map(Step::Now),
             );
         }
+        steps.extend(self.static_slice().map(Step::Now));
         steps.extend(self.samples(1));
         sequence(steps)
     }
@@ -69,6 +70,41 @@ impl Generator<'_> {
         (0..count)
             .map(|_| Step::Now(self.site(sample, |_| sequence(Vec::new()))))
             .collect()
+    }
+
+    /// Prints an array of constants, as a slice that outlives any procedure.
+    fn static_slice(&mut self) -> Option<Code> {
+        let (element, length) = (self.palette_type(), self.random.usize(1..=3));
+        let (texts, values): (Vec<_>, Vec<_>) =
+            (0..length).map(|_| self.constant(&element)).unzip();
+        let (name, array, first) = (
+            self.name("k"),
+            texts.join(", "),
+            self.random.usize(..length),
+        );
+        let (declaration, part) = match self.random.usize(..4) {
+            0 => (
+                format!("fn {name}() -> []{element} {{ [{array}] }}"),
+                format!("{name}()[{first}..]"),
+            ),
+            1 => (
+                format!("const {name}: []{element} = [{array}]"),
+                format!("{name}[{first}..]"),
+            ),
+            2 => (
+                format!("const {name}: [{length}]{element} = [{array}]"),
+                format!("{name}[{first}..]"),
+            ),
+            _ => (
+                format!(
+                    "const {name}a: [{length}]{element} = [{array}]\nvar {name} = {name}a[{first}..]"
+                ),
+                name,
+            ),
+        };
+        self.declarations.push(declaration);
+        let slice = Value::Slice(Place::holding(Value::Parts(values)), first..length);
+        self.show(Code::constant(part, slice), &Type::Slice(element.into()))
     }
 
     fn choose_types(&mut self) {

@@ -77,7 +77,7 @@ impl Generator<'_> {
     fn compound(&mut self, ty: &Type, typing: Typing) -> Option<Code> {
         if self.surroundings.constant {
             return Some(match ty {
-                Type::Integer(integer) => self.constant_operation(*integer),
+                Type::Integer(_) | Type::Float(_) => self.constant_operation(ty),
                 _ => self.leaf_or_literal(ty, typing),
             });
         }

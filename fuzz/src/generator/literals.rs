@@ -2,6 +2,7 @@
 
 use super::expressions::Typing;
 use super::machine::{Code, Place, Value, run_all};
+use super::numbers::rounded;
 use super::types::{Integer, Type};
 use super::{Generator, Storage, joined};
 
@@ -56,7 +57,11 @@ impl Generator<'_> {
             }
             Type::Parameter => unreachable!("a type parameter has no literals"),
         };
-        if typing == Typing::Own {
+        if typing == Typing::Own && self.surroundings.constant && matches!(ty, Type::Float(_)) {
+            let (wide, ty) = (self.float_literal(64), ty.clone());
+            let text = format!("({wide} as {ty})");
+            wide.map(text, move |value| Ok(rounded(value.float(), &ty)))
+        } else if typing == Typing::Own {
             code.between(&format!("same[{ty}]("), ")")
         } else {
             code
@@ -87,6 +92,13 @@ impl Generator<'_> {
     }
 
     fn float_literal(&mut self, bits: u32) -> Code {
+        if self.one_in(4) {
+            // The digits fit an `f64`, so an `f32` is rounded once.
+            let (digits, power) = (self.random.u64(..1 << 32), self.random.i32(-170..=90));
+            let value = digits as f64 * 2f64.powi(power - 8);
+            let text = format!("{:#x}.{:02x}p{power}", digits >> 8, digits & 0xff);
+            return Code::constant(text, rounded(value, &Type::Float(bits)));
+        }
         let value = self.pick(&FLOATS) * self.pick(&[1.0, 1.0, -1.0]);
         match bits {
             32 => Code::constant(

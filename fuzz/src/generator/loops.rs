@@ -23,10 +23,11 @@ impl Body {
 
 impl Generator<'_> {
     pub(super) fn looping(&mut self) -> Option<Code> {
-        self.scoped(|this| match this.random.usize(..8) {
+        self.scoped(|this| match this.random.usize(..9) {
             0 => Some(this.labelled_block()),
             1 | 2 => Some(this.counted()),
             3 | 4 => Some(this.over_range()),
+            5 => Some(this.state_machine()),
             _ => this.over_elements(),
         })
     }
@@ -115,7 +116,7 @@ impl Generator<'_> {
         let items = if by_pointer && !ty.is_borrowed() {
             self.whole_array(&ty)?
         } else {
-            self.own(&ty)
+            self.sequence(&ty)
         };
         let index = self
             .one_in(2)

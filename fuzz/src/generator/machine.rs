@@ -141,6 +141,13 @@ impl Value {
         }
     }
 
+    pub fn float(&self) -> f64 {
+        let Self::Float(value) = self else {
+            unreachable!("the value is no float")
+        };
+        *value
+    }
+
     pub fn is_true(&self) -> bool {
         self.integer() != 0
     }

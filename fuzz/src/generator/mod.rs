@@ -6,6 +6,7 @@
 
 mod branches;
 mod calls;
+mod comparisons;
 mod declarations;
 mod expressions;
 mod literals;
@@ -15,6 +16,7 @@ mod numbers;
 mod patterns;
 mod places;
 mod printing;
+mod state_machines;
 mod statements;
 mod types;
 

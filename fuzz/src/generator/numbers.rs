@@ -17,15 +17,13 @@ impl Generator<'_> {
             (Type::Integer(_) | Type::Float(_), 5) => Some(self.unary(ty)),
             (Type::Integer(integer), 6) => self.integer_from_other(*integer),
             (Type::Float(bits), 6) => Some(self.float_from_bits(*bits)),
+            (Type::Integer(integer), 7) if self.one_in(2) => Some(self.bit_operation(*integer)),
+            (Type::Float(_), 7) if self.one_in(2) => Some(self.copy_sign(ty)),
             (Type::Integer(_) | Type::Float(_), _) => {
-                let from = if self.one_in(3) {
-                    Type::Float(self.pick(&[32, 64]))
-                } else {
-                    Type::Integer(self.integer_type())
-                };
+                let from = self.number_type();
                 Some(self.cast(&from, ty))
             }
-            (Type::Bool, 0..=4) => self.comparison(),
+            (Type::Bool, 0..=4) => Some(self.comparison()),
             (Type::Bool, 5..=7) => Some(self.logic()),
             (Type::Bool, _) => Some(self.is_test(false)?.between("(", ")")),
             (Type::Str, _) => Some(self.substring()),
@@ -34,20 +32,28 @@ impl Generator<'_> {
         }
     }
 
-    pub(super) fn constant_operation(&mut self, integer: Integer) -> Code {
-        let (ty, other) = (Type::Integer(integer), Type::Integer(self.pick(&INTEGERS)));
+    pub(super) fn constant_operation(&mut self, ty: &Type) -> Code {
+        let other = self.number_type();
         match self.random.usize(..8) {
-            0..=2 => self.binary(&ty),
-            3 => self.unary(&ty),
-            4 => self.cast(&other, &ty),
-            _ => self.leaf(&ty, Typing::Own),
+            0..=2 => self.binary(ty),
+            3 => self.unary(ty),
+            4 => self.cast(&other, ty),
+            _ => self.leaf(ty, Typing::Own),
+        }
+    }
+
+    fn number_type(&mut self) -> Type {
+        if self.one_in(3) {
+            Type::Float(self.pick(&[32, 64]))
+        } else {
+            Type::Integer(self.integer_type())
         }
     }
 
     /// An arithmetic operator for a type, and its right side.
     pub(super) fn operator_and_operand(&mut self, ty: &Type) -> (&'static str, Code) {
         let operator =
-            self.pick(&INTEGER_OPERATORS[..if matches!(ty, Type::Float(_)) { 4 } else { 13 }]);
+            self.pick(&INTEGER_OPERATORS[..if matches!(ty, Type::Float(_)) { 5 } else { 13 }]);
         match (operator, ty) {
             ("<<" | ">>", Type::Integer(integer)) => {
                 (operator, self.mostly_below(integer.bits as usize))
@@ -93,6 +99,7 @@ impl Generator<'_> {
 
     fn unary(&mut self, ty: &Type) -> Code {
         let operator = match ty {
+            Type::Float(_) if self.surroundings.constant => "-",
             Type::Float(_) => self.pick(&["-", "sqrt"]),
             Type::Integer(Integer { signed: true, .. }) => self.pick(&["-", "~"]),
             _ => "~",
@@ -104,6 +111,42 @@ impl Generator<'_> {
             (Value::Float(value), _) => Ok(rounded(value.sqrt(), &ty)),
             (value, "-") => arithmetic("-", &ty, Value::Integer(0), value),
             (value, _) => arithmetic("-%", &ty, Value::Integer(-1), value),
+        })
+    }
+
+    fn bit_operation(&mut self, integer: Integer) -> Code {
+        let ty = Type::Integer(integer);
+        let operand = self.own(&ty);
+        if self.one_in(3) {
+            let factor = self.expected(&ty);
+            return Code::new(format!("multiply_high({operand}, {factor})"), move |out| {
+                let product = operand
+                    .run(out)?
+                    .integer()
+                    .wrapping_mul(factor.run(out)?.integer());
+                Ok(Value::Integer(integer.truncate(product >> integer.bits)))
+            });
+        }
+        let name = self.pick(&["popcount", "leading_zeros", "trailing_zeros"]);
+        let text = format!("{name}({operand})");
+        operand.map(text, move |value| {
+            let bits = (0..integer.bits).map(|place| value.integer() >> place & 1 == 1);
+            let count = match name {
+                "popcount" => bits.filter(|&bit| bit).count(),
+                "leading_zeros" => bits.rev().take_while(|&bit| !bit).count(),
+                _ => bits.take_while(|&bit| !bit).count(),
+            };
+            Ok(Value::Integer(count as i128))
+        })
+    }
+
+    /// The sign is a literal's, since that of a NaN is not defined.
+    fn copy_sign(&mut self, ty: &Type) -> Code {
+        let (size, sign) = (self.own(ty), self.literal(ty, Typing::Expected));
+        Code::new(format!("copysign({size}, {sign})"), move |out| {
+            Ok(Value::Float(
+                size.run(out)?.float().copysign(sign.run(out)?.float()),
+            ))
         })
     }
 
@@ -138,7 +181,7 @@ impl Generator<'_> {
                 } else {
                     self.palette_type_where(|ty| ty.element().is_some())?
                 };
-                let items = self.own(&items);
+                let items = self.sequence(&items);
                 let text = format!("{items}.len");
                 let length = items.map(text, |items| {
                     Ok(Value::Integer(items.elements().len() as i128))
@@ -176,31 +219,6 @@ impl Generator<'_> {
         })
     }
 
-    fn comparison(&mut self) -> Option<Code> {
-        let ty = self.palette_type_where(|ty| {
-            ty.is_plain_enum() || !matches!(ty, Type::Named(_) | Type::Array(..))
-        })?;
-        let ordered = matches!(ty, Type::Integer(_) | Type::Float(_));
-        let operator =
-            self.pick(&["==", "!=", "<", "<=", ">", ">="][..if ordered { 6 } else { 2 }]);
-        let left = self.own(&ty);
-        let right = if matches!(ty, Type::Optional(_)) {
-            Code::constant("none".into(), Value::Integer(0))
-        } else {
-            self.expected(&ty)
-        };
-        Some(Code::new(
-            format!("({left} {operator} {right})"),
-            move |out| {
-                Ok(Value::truth(match (left.run(out)?, right.run(out)?) {
-                    (Value::Float(left), Value::Float(right)) => compare(operator, left, right),
-                    (left @ Value::Parts(_), right) => compare(operator, left.text(), right.text()),
-                    (left, right) => compare(operator, left.integer(), right.integer()),
-                }))
-            },
-        ))
-    }
-
     fn logic(&mut self) -> Code {
         let left = self.expected(&Type::Bool);
         if self.one_in(4) {
@@ -233,7 +251,8 @@ pub fn arithmetic(operator: &str, ty: &Type, left: Value, right: Value) -> Flow 
                 "+" => a + b,
                 "-" => a - b,
                 "*" => a * b,
-                _ => a / b,
+                "/" => a / b,
+                _ => a % b,
             },
             ty,
         )),
@@ -277,21 +296,10 @@ fn fitted(value: i128, integer: Integer, reason: &'static str) -> Flow {
     }
 }
 
-fn rounded(value: f64, ty: &Type) -> Value {
+pub fn rounded(value: f64, ty: &Type) -> Value {
     Value::Float(if *ty == Type::Float(32) {
         f64::from(value as f32)
     } else {
         value
     })
-}
-
-fn compare<T: PartialOrd>(operator: &str, left: T, right: T) -> bool {
-    match operator {
-        "==" => left == right,
-        "!=" => left != right,
-        "<" => left < right,
-        "<=" => left <= right,
-        ">" => left > right,
-        _ => left >= right,
-    }
 }

@@ -11,7 +11,14 @@ pub struct Pattern {
     pub text: String,
     /// Empty for `_`.
     choices: Vec<Choice>,
-    pub bindings: Vec<Option<Variable>>,
+    parts: Vec<Part>,
+}
+
+/// What a pattern does with one value of a payload.
+enum Part {
+    Ignored,
+    Bound(Variable),
+    Matched(Pattern),
 }
 
 enum Choice {
@@ -25,8 +32,17 @@ impl Pattern {
         Self {
             text,
             choices: vec![choice],
-            bindings: Vec::new(),
+            parts: Vec::new(),
         }
+    }
+
+    pub fn bindings(&self) -> Vec<Variable> {
+        let bindings = self.parts.iter().flat_map(|part| match part {
+            Part::Ignored => Vec::new(),
+            Part::Bound(variable) => vec![variable.clone()],
+            Part::Matched(pattern) => pattern.bindings(),
+        });
+        bindings.collect()
     }
 
     /// Says whether the subject fits, and if so binds its payload.
@@ -36,12 +52,18 @@ impl Pattern {
                 Choice::Range(range) => range.contains(&subject.integer()),
                 Choice::String(text) => subject.text() == *text,
             });
-        for (index, binding) in self.bindings.iter().enumerate().filter(|_| fits) {
-            binding
-                .iter()
-                .for_each(|variable| variable.place.write(subject.parts()[index].clone()));
-        }
-        fits
+        fits && self
+            .parts
+            .iter()
+            .enumerate()
+            .all(|(index, part)| match part {
+                Part::Ignored => true,
+                Part::Bound(variable) => {
+                    variable.place.write(subject.parts()[index].clone());
+                    true
+                }
+                Part::Matched(pattern) => pattern.take(&subject.parts()[index]),
+            })
     }
 }
 
@@ -60,17 +82,33 @@ impl Generator<'_> {
 
     pub(super) fn is_test(&mut self, binds: bool) -> Option<Code> {
         let (subject, ty) = self.subject()?;
-        let pattern = self
-            .patterns(&ty, binds)
-            .into_iter()
-            .next()
-            .filter(|pattern| !pattern.choices.is_empty())?;
-        self.variables
-            .extend(pattern.bindings.iter().flatten().cloned());
+        let pattern = self.partial_pattern(&ty, binds)?;
+        self.variables.extend(pattern.bindings());
         let text = format!("{subject} is {}", pattern.text);
         Some(subject.map(text, move |subject| {
             Ok(Value::truth(pattern.take(&subject)))
         }))
+    }
+
+    /// A pattern other than `_`, which may have others in it. `None` if the type has none.
+    pub(super) fn partial_pattern(&mut self, ty: &Type, binds: bool) -> Option<Pattern> {
+        let variants = ty.variants();
+        if variants.is_empty() && !matches!(ty, Type::Bool | Type::Integer(_) | Type::Str) {
+            return None;
+        }
+        if variants.is_empty() || self.one_in(2) {
+            let first = self.patterns(ty, binds).swap_remove(0);
+            return Some(first).filter(|pattern| !pattern.choices.is_empty());
+        }
+        let tag = self.random.usize(..variants.len());
+        let parts = variants[tag]
+            .iter()
+            .map(|ty| match self.partial_pattern(ty, binds) {
+                Some(pattern) if !self.one_in(3) => Part::Matched(pattern),
+                _ if binds => Part::Bound(self.variable(ty, Storage::Immutable)),
+                _ => Part::Ignored,
+            });
+        Some(variant_with(ty, tag, parts.collect()))
     }
 
     /// Patterns that together cover the type.
@@ -103,9 +141,9 @@ impl Generator<'_> {
             let crowded = patterns.len() >= 3 || self.one_in(3);
             match patterns
                 .iter_mut()
-                .rfind(|earlier| earlier.bindings.is_empty())
+                .rfind(|earlier| earlier.parts.is_empty())
             {
-                Some(earlier) if crowded && pattern.bindings.is_empty() => {
+                Some(earlier) if crowded && pattern.parts.is_empty() => {
                     earlier.text += &format!(" | {}", pattern.text);
                     earlier.choices.extend(pattern.choices);
                 }
@@ -117,7 +155,7 @@ impl Generator<'_> {
             patterns.push(Pattern {
                 text: "_".into(),
                 choices: Vec::new(),
-                bindings: Vec::new(),
+                parts: Vec::new(),
             });
         }
         patterns
@@ -143,23 +181,33 @@ impl Generator<'_> {
     }
 
     fn variant_pattern(&mut self, ty: &Type, tag: usize, payload: &[Type]) -> Pattern {
-        let name = if ty.is_enum() {
-            format!("V{tag}")
-        } else {
-            ["none", "some"][tag].to_owned()
-        };
-        let mut pattern = Pattern::of(name, Choice::Range(tag as i128..=tag as i128));
-        if !payload.is_empty() && !self.one_in(5) {
-            pattern.bindings = payload
-                .iter()
-                .map(|part| (!self.one_in(5)).then(|| self.variable(part, Storage::Immutable)))
-                .collect();
-            let names = pattern
-                .bindings
-                .iter()
-                .map(|binding| binding.as_ref().map_or("_", |variable| &variable.name));
-            pattern.text += &format!("({})", joined(names, ", "));
-        }
-        pattern
+        let payload = if self.one_in(5) { &[] } else { payload };
+        let parts = payload.iter().map(|part| match self.one_in(5) {
+            true => Part::Ignored,
+            false => Part::Bound(self.variable(part, Storage::Immutable)),
+        });
+        variant_with(ty, tag, parts.collect())
+    }
+}
+
+fn variant_with(ty: &Type, tag: usize, parts: Vec<Part>) -> Pattern {
+    let mut text = if ty.is_enum() {
+        format!("V{tag}")
+    } else {
+        ["none", "some"][tag].to_owned()
+    };
+    let written = parts.iter().map(|part| match part {
+        Part::Ignored => "_".to_owned(),
+        Part::Bound(variable) => variable.name.clone(),
+        // Without the dot, a variant's name would bind.
+        Part::Matched(pattern) if pattern.text.starts_with('V') => format!(".{}", pattern.text),
+        Part::Matched(pattern) => pattern.text.clone(),
+    });
+    if !parts.is_empty() {
+        text += &format!("({})", joined(written, ", "));
+    }
+    Pattern {
+        parts,
+        ..Pattern::of(text, Choice::Range(tag as i128..=tag as i128))
     }
 }

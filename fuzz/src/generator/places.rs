@@ -110,7 +110,22 @@ impl Generator<'_> {
                     Rc::new(move |out| Ok(locate(out)?.part(index))),
                 )
             }
+            Descent::Element
+                if let Type::Array(_, length) = whole.ty
+                    && self.one_in(5) =>
+            {
+                let index = self.random.usize(..length);
+                (
+                    format!("unchecked({text}[{index}])"),
+                    Rc::new(move |out| Ok(locate(out)?.part(index))),
+                )
+            }
             Descent::Element => {
+                let text = if whole.ty.is_borrowed() && self.one_in(3) {
+                    format!("listed({text})")
+                } else {
+                    text
+                };
                 let index = self.mostly_below(if let Type::Array(_, length) = whole.ty {
                     length
                 } else {
@@ -160,6 +175,14 @@ impl Generator<'_> {
                 ))
             }
             _ => None,
+        }
+    }
+
+    /// A value of the type, or for a slice perhaps a list that stands for it.
+    pub(super) fn sequence(&mut self, ty: &Type) -> Code {
+        match self.own(ty) {
+            slice if ty.is_borrowed() && self.one_in(3) => slice.between("listed(", ")"),
+            items => items,
         }
     }
 

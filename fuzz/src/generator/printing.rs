@@ -90,10 +90,8 @@ impl Generator<'_> {
     }
 
     pub(super) fn interpolation(&mut self) -> Option<Code> {
-        let printable =
-            |ty: &Type| ty.is_enum() || matches!(ty, Type::Bool | Type::Integer(_) | Type::Str);
         let types = [
-            self.palette_type_where(printable)?,
+            self.palette_type_where(is_printable)?,
             self.pick(&[Type::Bool, Type::Integer(INT), Type::Str]),
         ];
         let holes = types.map(|ty| (self.own(&ty), ty));
@@ -105,18 +103,45 @@ impl Generator<'_> {
             move |out| {
                 let mut pieces = Vec::new();
                 for (hole, ty) in &holes {
-                    let value = hole.run(out)?;
-                    pieces.push(match ty {
-                        Type::Bool => value.is_true().to_string(),
-                        Type::Str => value.text(),
-                        Type::Integer(_) => value.integer().to_string(),
-                        _ => format!("V{}", value.integer()),
-                    });
+                    pieces.push(in_hole(&hole.run(out)?, ty));
                 }
                 *out += &format!("{}\n", pieces.join(" "));
                 Ok(())
             },
         ))
+    }
+}
+
+/// The digits of a float are not worked out here.
+fn is_printable(ty: &Type) -> bool {
+    match ty {
+        Type::Float(_) => false,
+        Type::Optional(part) | Type::Array(part, _) => is_printable(part),
+        _ => ty.fields().iter().all(|field| is_printable(&field.0)),
+    }
+}
+
+fn in_hole(value: &Value, ty: &Type) -> String {
+    match ty {
+        Type::Bool => value.is_true().to_string(),
+        Type::Str => value.text(),
+        Type::Integer(_) => value.integer().to_string(),
+        Type::Optional(content) => match value.parts() {
+            [value] => format!("some({})", in_hole(value, content)),
+            _ => "none".to_owned(),
+        },
+        Type::Array(element, _) => {
+            let elements = value.parts().iter().map(|part| in_hole(part, element));
+            format!("[{}]", joined(elements, ", "))
+        }
+        _ if ty.is_enum() => format!("V{}", value.integer()),
+        _ => {
+            let fields = value.parts().iter().zip(ty.fields()).enumerate();
+            let fields = fields
+                .map(|(index, (part, field))| format!("f{index}: {}", in_hole(part, &field.0)));
+            let name: String = ty.to_string().chars().take_while(|&c| c != '[').collect();
+            format!("{name}({})", joined(fields, ", "))
+        }
     }
 }
 

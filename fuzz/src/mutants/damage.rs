@@ -13,7 +13,7 @@ pub struct Vocabulary {
 
 const NUMBERS: &str = "0 1 2 3 4 8 -1 64 127 128 255 256 65536 2147483647 2147483648 4294967295 \
     9223372036854775807 -9223372036854775808 18446744073709551615 18446744073709551616 0.0 1.5 \
-    1e39 1e999";
+    1e39 1e999 0x1.8p3 0x1p-1075 0x1p128";
 
 pub const LACE: Vocabulary = Vocabulary {
     kin: &[
@@ -23,13 +23,15 @@ pub const LACE: Vocabulary = Vocabulary {
         "+ - * / % +% -% *% << >> & | ^ < > <= >= == != and or orelse is as as% = += .. ..=",
         "true false none return break continue undefined _ self main [] {} \"\" \"{1}\" c\"\" \
             'a' some(1) panic(\"\") raise\\s1 size_of[int]()",
-        "let var const type defer return raise not while if match",
-        "size_of align_of slice_of copy bitcast sqrt hash assert panic some format equals len ptr",
+        "let var const type defer return become raise not while if match",
+        "size_of align_of slice_of copy bitcast sqrt hash assert panic some format equals len ptr \
+            items unchecked copysign popcount leading_zeros multiply_high equal_parts hash_parts \
+            format_parts",
     ],
     others: "( ) [ ] { } , ; : . .* ! ? -> => ... ~ \n \r \t \" ' \\ \\\\ // # \n#source\n \
         \n#source\\s\"a\"\\s1\n 0x _1 e pub private inline export extern distinct import asm \
         struct enum fn for in loop else try catch raises raises\\sint \\u{41} \\x é \u{feff} [T] \
-        [0] [..] ()",
+        [0] [..] () if\\strue",
 };
 
 pub const PHY: Vocabulary = Vocabulary {
