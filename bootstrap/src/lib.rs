@@ -55,7 +55,7 @@ pub use base::ids::{ActionId, StageId};
 pub use base::reason::Reason;
 pub use base::tree::{Difference, Entry, Tree};
 pub use build::clean::{Cleaning, Removal, clean, clean_up};
-pub use build::materials::Materials;
+pub use build::materials::{Materials, OutsideFolder};
 pub use build::stage::Stage;
 pub use build::tools::FoundTool;
 pub use check::conditions::Condition;

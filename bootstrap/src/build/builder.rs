@@ -4,6 +4,7 @@ use std::path::Path;
 use std::sync::{Arc, OnceLock};
 use std::thread;
 
+use super::cache::OutsideCache;
 use super::state::{ProjectLock, lock_project, with_writable_state};
 use super::tools::Tools;
 use crate::base::digest::Digest;
@@ -35,6 +36,7 @@ pub struct Builder {
     pub tools: Tools,
     pub store: Arc<dyn Store>,
     pub(super) executor: Box<dyn Executor>,
+    pub(super) outside: OutsideCache,
     /// Set before the first action runs.
     stored_sources: OnceLock<Result<()>>,
     _lock: ProjectLock,
@@ -59,7 +61,8 @@ impl Builder {
         let executor = LocalExecutor::new(
             project.clone(),
             store.clone(),
-            cancel.clone(),
+            hashes.clone(),
+            &options,
             reporter.clone(),
         );
         let environment = Environment::fixed(project.build_root(settings));
@@ -78,6 +81,7 @@ impl Builder {
             reporter,
             hashes,
             store,
+            outside: OutsideCache::default(),
             stored_sources: OnceLock::new(),
             _lock: lock,
         })

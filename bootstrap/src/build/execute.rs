@@ -3,12 +3,14 @@
 use super::Builder;
 use super::stage::Finished;
 use super::tool_guard::ToolGuard;
+use crate::base::digest::Digest;
 use crate::base::error::{ErrorKind, Result};
 use crate::base::event::Event;
 use crate::base::reason::Reason;
 use crate::exec::Job;
 use crate::exec::environment::Environment;
 use crate::exec::log::Log;
+use crate::exec::trace::Trace;
 use crate::store::ActionResult;
 
 impl Finished {
@@ -28,7 +30,8 @@ impl Builder {
     /// Runs one action again, without the cache. [`Builder::write_tree`] gives the files of the result.
     pub fn rerun(&self, finished: &Finished, environment: &Environment) -> Result<ActionResult> {
         let guard = self.start_step(finished, environment)?;
-        let result = self.execute(finished.job(environment), vec![Reason::NoCache]);
+        let key = (environment.digest() == self.environment.digest()).then_some(finished.key);
+        let result = self.execute(finished.job(environment), key, vec![Reason::NoCache]);
         self.executor.finish_step();
         let result = result?;
         guard.add(None)?;
@@ -39,6 +42,14 @@ impl Builder {
     pub fn probe(&self, finished: &Finished, environment: &Environment) -> Result<bool> {
         self.start_step(finished, environment)?;
         self.executor.probe(finished.job(environment))
+    }
+
+    /// What an action did; nothing if it was not watched.
+    pub fn trace_of(&self, result: &ActionResult) -> Result<Option<Trace>> {
+        result
+            .watched
+            .map(|watched| self.store.load(&watched.trace))
+            .transpose()
     }
 
     /// Gets ready to run `first` and the other actions of its step.
@@ -57,7 +68,13 @@ impl Builder {
         )
     }
 
-    pub(super) fn execute(&self, job: Job, reasons: Vec<Reason>) -> Result<ActionResult> {
+    /// `key` is that of the action in the job's environment, if results are stored under it.
+    pub(super) fn execute(
+        &self,
+        job: Job,
+        key: Option<Digest>,
+        reasons: Vec<Reason>,
+    ) -> Result<ActionResult> {
         self.options.cancel.check()?;
         let (action, worker) = (job.action.id(), job.worker);
         let mut log = Log::new(
@@ -86,6 +103,15 @@ impl Builder {
             at,
             seconds: at - started,
         });
+        if let Some(key) = key
+            && result
+                .as_ref()
+                .err()
+                .is_none_or(|error| error.kind == ErrorKind::Step)
+        {
+            let learnt = self.learn_from(key, result.as_ref().ok());
+            return result.and_then(|result| learnt.map(|()| result));
+        }
         result
     }
 }

@@ -19,9 +19,6 @@ use crate::base::reason::Reason;
 use crate::build::stage::Finished;
 use crate::exec::action::{Action, Area, Inputs};
 
-/// How many changed files an explanation names.
-const FILES_NAMED: usize = 5;
-
 /// Generic so that it can be written from borrowed parts.
 #[derive(Serialize, Deserialize)]
 struct Record<Print, Files> {
@@ -151,9 +148,5 @@ fn changed_inputs(then: &Inputs, now: &Inputs) -> Vec<Reason> {
                 }),
         );
     }
-    if reasons.len() > FILES_NAMED + 1 {
-        let more = reasons.split_off(FILES_NAMED).len();
-        reasons.push(Reason::MoreInputs(more));
-    }
-    reasons
+    Reason::shorten(reasons)
 }

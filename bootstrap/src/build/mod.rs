@@ -1,6 +1,7 @@
 //! Plans a stage into actions, keys and schedules them, and explains why each ran.
 
 mod builder;
+mod cache;
 pub mod clean;
 mod execute;
 mod explain;

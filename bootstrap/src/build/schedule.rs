@@ -12,7 +12,7 @@ use super::key::{Fingerprint, action_key};
 use super::stage::{Cache, Finished, StagePlan};
 use super::tools::FoundTool;
 use crate::base::digest::{Digest, Fields};
-use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::error::{Error, Result};
 use crate::base::event::Event;
 use crate::base::ids::ActionId;
 use crate::base::reason::Reason;
@@ -81,19 +81,9 @@ impl StepRunner<'_> {
     }
 
     fn look_up(&self, key: Digest, action: Action, tools: &Arc<[FoundTool]>) -> Finished {
-        let store = &self.builder.store;
-        let is_sound = |result: &ActionResult| {
-            let mut files = result
-                .written
-                .iter()
-                .filter_map(|(_, entry)| entry.digest());
-            self.trust == Trust::Records || files.all(|digest| store.open_file(&digest).is_some())
-        };
-        let found = if self.plan.cache == Cache::Use {
-            store.result(&key).filter(is_sound)
-        } else {
-            None
-        };
+        let found = (self.plan.cache == Cache::Use)
+            .then(|| self.stored(&key).ok())
+            .flatten();
         Finished {
             action,
             key,
@@ -136,9 +126,12 @@ impl StepRunner<'_> {
                     is_abandoned: &is_abandoned,
                     ..step[index].job(&self.plan.environment)
                 };
-                let result = self.builder.execute(job, self.reasons(action, last_run));
-                let result = result.inspect_err(|error| self.retract(*key, error))?;
-                guard.add((self.plan.cache != Cache::Off).then(|| (*key, result.clone())))?;
+                let result =
+                    self.builder
+                        .execute(job, Some(*key), self.reasons(action, key, last_run))?;
+                let is_stored =
+                    self.plan.cache != Cache::Off && self.is_repeatable(action, &result);
+                guard.add(is_stored.then(|| (*key, result.clone())))?;
                 results.lock().unwrap().push((index, result));
                 Ok(())
             });
@@ -158,23 +151,36 @@ impl StepRunner<'_> {
         Ok(results.into_inner().unwrap())
     }
 
-    /// An action that fails without the cache must not pass from it the next time.
-    fn retract(&self, key: Digest, error: &Error) {
-        if error.kind == ErrorKind::Step
-            && self.plan.cache == Cache::Refresh
-            && let Err(cause) = self.builder.store.forget(key)
-        {
-            self.builder
-                .reporter
-                .note(format!("{}: run `bootlace clean`", cause.message));
-        }
+    fn stored(&self, key: &Digest) -> Result<ActionResult, Vec<Reason>> {
+        let store = &self.builder.store;
+        self.builder.look_up(key, |result| {
+            self.trust == Trust::Records
+                || result
+                    .files()
+                    .all(|digest| store.open_file(&digest).is_some())
+        })
     }
 
-    fn reasons(&self, action: &Action, last_run: &LastRun) -> Vec<Reason> {
-        match self.plan.cache {
-            Cache::Use => last_run.reasons(action),
-            Cache::Refresh | Cache::Off => vec![Reason::NoCache],
+    fn is_repeatable(&self, action: &Action, result: &ActionResult) -> bool {
+        let Some(path) = result.changed_outside.first() else {
+            return true;
+        };
+        self.builder.reporter.note(format!(
+            "{path} changed while `{}` ran, so its result is not kept",
+            action.id()
+        ));
+        false
+    }
+
+    fn reasons(&self, action: &Action, key: &Digest, last_run: &LastRun) -> Vec<Reason> {
+        if self.plan.cache != Cache::Use {
+            return vec![Reason::NoCache];
         }
+        let objections = self
+            .stored(key)
+            .err()
+            .filter(|objections| !objections.is_empty());
+        objections.unwrap_or_else(|| last_run.reasons(action))
     }
 }
 

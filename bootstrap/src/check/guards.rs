@@ -9,6 +9,7 @@ use crate::build::Builder;
 use crate::build::stage::{Cache, Finished, Stage, StagePlan};
 use crate::config::project::Project;
 use crate::exec::action::Area;
+use crate::exec::trace::Use;
 
 pub fn check(builder: &Builder, plan: &StagePlan, stage: &Stage) -> Result<()> {
     let manifest = &builder.project.manifest;
@@ -24,17 +25,24 @@ pub fn check(builder: &Builder, plan: &StagePlan, stage: &Stage) -> Result<()> {
 
 /// A `configure` that ignores the compiler lets the seed build two identical stages.
 fn check_compiler_ran(builder: &Builder, stage: &Stage, plan: &StagePlan) -> Result<()> {
-    let having = |ran: Option<bool>| {
-        stage
-            .actions
-            .iter()
-            .filter(move |finished| finished.result.ran_compiler == ran)
-    };
-    if having(Some(true)).next().is_some() {
-        return Ok(());
-    }
-    for unwatched in having(None) {
-        if trips_probe(builder, unwatched, plan)? {
+    for finished in &stage.actions {
+        let has_run = match (
+            builder.trace_of(&finished.result)?,
+            &finished.action.command.compiler,
+        ) {
+            (Some(trace), Some(compiler)) => {
+                let program = format!("prev/{}", compiler.program);
+                let mut run = trace
+                    .processes
+                    .iter()
+                    .flat_map(|process| process.files(|how| how == Use::Run));
+                run.any(|file| trace.files[file].path == program)
+            }
+            _ => {
+                finished.result.ran_compiler == Some(true) || trips_probe(builder, finished, plan)?
+            }
+        };
+        if has_run {
             return Ok(());
         }
     }
@@ -45,7 +53,15 @@ fn check_compiler_ran(builder: &Builder, stage: &Stage, plan: &StagePlan) -> Res
 fn trips_probe(builder: &Builder, finished: &Finished, plan: &StagePlan) -> Result<bool> {
     let has_run = builder.probe(finished, &plan.environment)?;
     // A result that was kept out of the store stays out.
-    if has_run && plan.cache != Cache::Off && builder.store.result(&finished.key).is_some() {
+    if has_run
+        && plan.cache != Cache::Off
+        && builder
+            .store
+            .find(&finished.key, &mut |stored| {
+                stored.written == finished.result.written
+            })
+            .is_some()
+    {
         let mut result = finished.result.clone();
         result.ran_compiler = Some(true);
         builder.store.record(finished.key, &result)?;

@@ -41,9 +41,6 @@ pub fn rebuild_independently(builder: &Builder, file: &Path, suspects: &[Digest]
 
     let stages = rebuild_after(builder, stages, COMMAND, 3, &builder.environment)?;
     let differences = compare(&builder.project.manifest, &stages[2], &stages[3])?;
-    if !differences.is_empty() {
-        forget_contradicted(builder, &stages)?;
-    }
     Ok(Proof {
         stages,
         differences,
@@ -121,19 +118,6 @@ fn check_seed_matters(builder: &Builder, stage0: &Stage) -> Result<()> {
     Err(Error::usage(message).help(
         r#"make [[stage0]] build with "$seed"; a `configure` that ignores CC may take --cc="$seed""#,
     ))
-}
-
-/// A stored fixpoint must not outlive a run that shows it to have been luck.
-fn forget_contradicted(builder: &Builder, stages: &[Stage]) -> Result<()> {
-    for finished in stages.iter().flat_map(|stage| &stage.actions) {
-        let key = finished.key;
-        if let Some(stored) = builder.store.result(&key)
-            && stored.written.digest() != finished.result.written.digest()
-        {
-            builder.store.forget(key)?;
-        }
-    }
-    Ok(())
 }
 
 fn among<'a>(files: &'a Tree, digests: &[Digest]) -> impl Iterator<Item = (&'a str, Digest)> {

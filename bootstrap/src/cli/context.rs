@@ -36,6 +36,9 @@ pub(super) struct Flags {
     /// Run every action and read every file again
     #[arg(long, global = true)]
     pub no_cache: bool,
+    /// Do not watch what steps do, and say so in a caveat
+    #[arg(long, global = true)]
+    pub no_watch: bool,
     /// Set one of the manifest's variables
     #[arg(long, global = true, value_name = "NAME=VALUE", value_parser = assignment)]
     pub set: Vec<(String, String)>,
@@ -193,6 +196,7 @@ impl Context {
         Ok(Options {
             settings,
             no_cache: flags.no_cache,
+            no_watch: flags.no_watch,
             seed: None,
             stage0: None,
             cancel: self.cancel.clone(),

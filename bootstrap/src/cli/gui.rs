@@ -60,6 +60,7 @@ fn shared_flags(flags: &Flags) -> Result<Vec<String>> {
         ("--set", !flags.set.is_empty()),
         ("--profile", flags.profile.is_some()),
         ("--no-cache", flags.no_cache),
+        ("--no-watch", flags.no_watch),
         ("--explain", flags.explain),
         ("--trace", flags.trace.is_some()),
     ];

@@ -16,6 +16,8 @@ pub struct Options {
     pub settings: Settings,
     /// Runs every action and reads every file, whatever is remembered of them.
     pub no_cache: bool,
+    /// Runs actions without watching them. Their results then have a caveat.
+    pub no_watch: bool,
     /// The program that `$seed` names: an absolute path, or a name on `PATH`.
     pub seed: Option<PathBuf>,
     /// A folder or an archive whose files replace stage 0.

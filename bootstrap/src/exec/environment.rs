@@ -34,6 +34,8 @@ pub struct Environment {
     pub reverse_order: bool,
     /// A command that runs the shell, such as `["setarch", "-R"]`.
     pub wrapper: Vec<String>,
+    /// Whether every file that an action writes along the way is stored, and named in its trace.
+    pub(crate) keeps_intermediates: bool,
 }
 
 impl Environment {
@@ -55,6 +57,7 @@ impl Environment {
             mtime: EPOCH,
             reverse_order: false,
             wrapper: Vec::new(),
+            keeps_intermediates: false,
         }
     }
 
@@ -76,6 +79,7 @@ impl Environment {
             mtime,
             reverse_order,
             wrapper,
+            keeps_intermediates: _,
         } = self;
         let mut fields = Fields::new("surroundings");
         fields

@@ -12,6 +12,7 @@ use crate::base::error::{Error, IoContext, Result};
 use crate::config::manifest::Variables;
 use crate::config::project::Project;
 use crate::config::search_path::search_path;
+use crate::sys::process::spawn;
 
 pub struct HostShell {
     pub project: Arc<Project>,
@@ -39,7 +40,7 @@ impl HostShell {
             timeout: project.manifest.timeout_of(None),
             mark: None,
         };
-        let problem = match supervisor.run(command, Some(stdout), &mut log)? {
+        let problem = match supervisor.run(command, spawn, Some(stdout), &mut log)? {
             Ending::Exited(status) if status.success() => {
                 let stderr = fs::read(log.path()).unwrap_or_default();
                 return Ok([fs::read(&printed).cannot("read", &printed)?, stderr]);

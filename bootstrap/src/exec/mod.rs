@@ -5,9 +5,12 @@ pub mod environment;
 pub mod host_shell;
 pub mod local;
 pub mod log;
+pub mod outside;
 mod process;
 mod reaper;
 pub mod shell;
+pub mod trace;
+mod tracer;
 
 use std::path::Path;
 
@@ -38,7 +41,10 @@ pub trait Executor: Send + Sync {
     /// What the script prints goes to `log`. A script that fails is an error of the kind `Step`.
     fn execute(&self, job: Job, log: &mut Log) -> Result<ActionResult>;
 
-    /// Finds out whether the action needs `$compiler`, for a result that does not say.
+    /// Whether it can watch what actions do.
+    fn can_watch(&self) -> bool;
+
+    /// Finds out whether the action needs `$compiler`, for a result that was not watched.
     fn probe(&self, job: Job) -> Result<bool>;
 
     /// Lets go of what was kept from one action of a step to the next.

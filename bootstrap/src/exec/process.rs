@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 use super::log::Log;
 use super::reaper::Reaper;
 use crate::base::error::{IoContext, Result};
-use crate::sys::process::{has_exited, is_readable, kill_group, kill_marked, spawn};
+use crate::sys::process::{has_exited, is_readable, kill_group, kill_marked};
 
 /// How often a silent command is checked on.
 const PATIENCE: Duration = Duration::from_millis(25);
@@ -33,7 +33,13 @@ pub(super) struct Supervisor<'a> {
 
 impl Supervisor<'_> {
     /// What the command prints goes to `log`, except for its standard output if `stdout` is given.
-    pub fn run(&self, mut command: Command, stdout: Option<File>, log: &mut Log) -> Result<Ending> {
+    pub fn run(
+        &self,
+        mut command: Command,
+        spawn: impl FnOnce(&mut Command) -> io::Result<Child>,
+        stdout: Option<File>,
+        log: &mut Log,
+    ) -> Result<Ending> {
         let program = PathBuf::from(command.get_program());
         let (reader, writer) = io::pipe().cannot("run", &program)?;
         command.stderr(writer.try_clone().cannot("run", &program)?);

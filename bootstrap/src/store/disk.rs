@@ -76,6 +76,19 @@ impl DiskStore {
         self.folder.join(format!("files/{digest}"))
     }
 
+    /// Gives false if `content`, which comes from `origin`, is not `digest`.
+    fn write(&self, content: impl io::Read, digest: &Digest, origin: &Path) -> Result<bool> {
+        let drafts = self.folder.join("drafts");
+        let draft = NamedTempFile::new_in(&drafts).cannot("write to", &drafts)?;
+        if Digest::of_copy(content, draft.as_file()).cannot("store", origin)? != *digest {
+            return Ok(false);
+        }
+        let path = self.path(digest);
+        let file = draft.persist(&path).cannot("write", &path)?;
+        self.note_added(digest, &file.metadata().cannot("read", &path)?);
+        Ok(true)
+    }
+
     fn note_added(&self, digest: &Digest, metadata: &fs::Metadata) {
         self.has_grown.store(true, Ordering::Relaxed);
         self.checked
@@ -86,8 +99,12 @@ impl DiskStore {
 }
 
 impl Store for DiskStore {
-    fn result(&self, key: &Digest) -> Option<ActionResult> {
-        let result = self.journal.get(key)?;
+    fn find(
+        &self,
+        key: &Digest,
+        is_wanted: &mut dyn FnMut(&ActionResult) -> bool,
+    ) -> Option<ActionResult> {
+        let result = self.journal.results(key).find(|result| is_wanted(result))?;
         self.in_use.lock().unwrap().push(*key);
         Some(result)
     }
@@ -99,7 +116,7 @@ impl Store for DiskStore {
     }
 
     fn forget(&self, key: Digest) -> Result<()> {
-        match self.journal.get(&key) {
+        match self.journal.results(&key).next() {
             Some(_) => self.journal.append(key, None),
             None => Ok(()),
         }
@@ -129,16 +146,15 @@ impl Store for DiskStore {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(false),
             other => other.cannot("read", origin)?,
         };
-        let drafts = self.folder.join("drafts");
-        let draft = NamedTempFile::new_in(&drafts).cannot("write to", &drafts)?;
-        let source = self.cancel.reader(source);
-        if Digest::of_copy(source, draft.as_file()).cannot("store", origin)? != *digest {
-            return Ok(false);
+        self.write(self.cancel.reader(source), digest, origin)
+    }
+
+    fn add(&self, content: &[u8]) -> Result<Digest> {
+        let digest = Digest::of(content);
+        if self.open_file(&digest).is_none() {
+            self.write(content, &digest, &self.path(&digest))?;
         }
-        let path = self.path(digest);
-        let file = draft.persist(&path).cannot("write", &path)?;
-        self.note_added(digest, &file.metadata().cannot("read", &path)?);
-        Ok(true)
+        Ok(digest)
     }
 
     fn move_in(&self, origin: &Path, digest: &Digest) -> Result<bool> {

@@ -3,11 +3,13 @@
 //! One file makes a run with nothing to do cost one read. Each record is a line: a checksum, the
 //! action's key, and the result as JSON. A record is written in one call and *starts* with its line
 //! break, so that one torn by a kill or a full disk cannot harm the next. A record whose checksum
-//! fails is ignored, and of two with one key the later counts. A result of `null` takes one back.
+//! fails is ignored. A key has one record for each state of what lay outside the action, and a
+//! result of `null` takes back all those before it.
 
 use std::collections::HashMap;
 use std::fs::{self, File};
 use std::io::Write;
+use std::iter;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
@@ -19,6 +21,7 @@ use crate::store::ActionResult;
 
 const CHECKSUM_DIGITS: usize = 8;
 const KEY_DIGITS: usize = 64;
+const RESULTS_PER_KEY: usize = 8;
 
 pub(super) struct Journal {
     path: PathBuf,
@@ -28,7 +31,26 @@ pub(super) struct Journal {
 #[derive(Default)]
 struct Records {
     text: String,
-    lines: HashMap<Digest, Range<usize>>,
+    lines: Vec<Line>,
+    /// The position in `lines` of each key's last.
+    latest: HashMap<Digest, usize>,
+}
+
+struct Line {
+    range: Range<usize>,
+    /// The one before it with the same key.
+    earlier: Option<usize>,
+}
+
+impl Records {
+    fn add(&mut self, key: Digest, range: Range<usize>) {
+        let earlier = self.latest.insert(key, self.lines.len());
+        self.lines.push(Line { range, earlier });
+    }
+
+    fn latest_line(&self, key: &Digest) -> &str {
+        &self.text[self.lines[self.latest[key]].range.clone()]
+    }
 }
 
 impl Journal {
@@ -36,24 +58,33 @@ impl Journal {
         let bytes = fs::read(path).unwrap_or_default();
         let text = String::from_utf8(bytes)
             .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into());
-        let mut lines = HashMap::new();
+        let mut records = Records::default();
         let mut start = 0;
         for line in text.split('\n') {
             if let Some(key) = key_of(line) {
-                lines.insert(key, start..start + line.len());
+                records.add(key, start..start + line.len());
             }
             start += line.len() + 1;
         }
         Journal {
             path: path.to_owned(),
-            records: Mutex::new(Records { text, lines }),
+            records: Mutex::new(Records { text, ..records }),
         }
     }
 
-    pub fn get(&self, key: &Digest) -> Option<ActionResult> {
-        let records = self.records.lock().unwrap();
-        let line = &records.text[records.lines.get(key)?.clone()];
-        serde_json::from_str(line.get(CHECKSUM_DIGITS + KEY_DIGITS + 2..)?).ok()
+    /// The latest first.
+    pub fn results(&self, key: &Digest) -> impl Iterator<Item = ActionResult> {
+        let mut next = self.records.lock().unwrap().latest.get(key).copied();
+        let read = move || {
+            let records = self.records.lock().unwrap();
+            let Line { range, earlier } = &records.lines[next?];
+            next = *earlier;
+            serde_json::from_str(
+                records.text[range.clone()].get(CHECKSUM_DIGITS + KEY_DIGITS + 2..)?,
+            )
+            .ok()
+        };
+        iter::from_fn(read).take(RESULTS_PER_KEY)
     }
 
     pub fn append(&self, key: Digest, result: Option<&ActionResult>) -> Result<()> {
@@ -66,7 +97,7 @@ impl Journal {
         file.and_then(|mut file| file.write_all(record.as_bytes()))
             .cannot("write", &self.path)?;
         let records = &mut *self.records.lock().unwrap();
-        records.lines.insert(
+        records.add(
             key,
             records.text.len() + 1..records.text.len() + record.len(),
         );
@@ -77,19 +108,18 @@ impl Journal {
     /// Each key with the bytes that its record takes, oldest first.
     pub fn keys(&self) -> Vec<(Digest, u64)> {
         let records = self.records.lock().unwrap();
-        let mut lines: Vec<_> = records.lines.iter().collect();
-        lines.sort_by_key(|(_, line)| line.start);
-        lines
-            .into_iter()
-            .map(|(key, line)| (*key, line.len() as u64 + 1))
+        let mut keys: Vec<Digest> = records.latest.keys().copied().collect();
+        keys.sort_by_key(|key| records.latest[key]);
+        keys.into_iter()
+            .map(|key| (key, records.latest_line(&key).len() as u64 + 1))
             .collect()
     }
 
-    /// Leaves only these records, in this order. No other run may be using the store.
+    /// Leaves only the latest record of these keys, in this order. No other run may be using the store.
     pub fn rewrite<'a>(self, keys: impl Iterator<Item = &'a Digest>) -> Result<()> {
         let records = self.records.into_inner().unwrap();
         let text: String = keys
-            .flat_map(|key| ["\n", &records.text[records.lines[key].clone()]])
+            .flat_map(|key| ["\n", records.latest_line(key)])
             .collect();
         files::replace(&self.path, text.as_bytes())
     }

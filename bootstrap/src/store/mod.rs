@@ -8,19 +8,28 @@ mod result;
 mod trim;
 
 use std::fs::File;
+use std::io;
 use std::path::Path;
 
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
 use crate::base::digest::Digest;
-use crate::base::error::Result;
+use crate::base::error::{Error, ErrorKind, Result};
 pub use disk::DiskStore;
-pub use result::ActionResult;
+pub use result::{ActionResult, Watched};
 
 pub trait Store: Send + Sync {
-    fn result(&self, key: &Digest) -> Option<ActionResult>;
+    /// The latest of the results under `key` that `is_wanted`. They differ in what lay outside the action.
+    fn find(
+        &self,
+        key: &Digest,
+        is_wanted: &mut dyn FnMut(&ActionResult) -> bool,
+    ) -> Option<ActionResult>;
 
     fn record(&self, key: Digest, result: &ActionResult) -> Result<()>;
 
-    /// Takes a result back.
+    /// Takes back all results under `key`.
     fn forget(&self, key: Digest) -> Result<()>;
 
     /// Whether there is a file of this name, sound or not.
@@ -35,6 +44,27 @@ pub trait Store: Send + Sync {
     /// The same for an action's output, which was just hashed and which nothing will touch again.
     fn move_in(&self, origin: &Path, digest: &Digest) -> Result<bool>;
 
+    /// Adds a file with this content.
+    fn add(&self, content: &[u8]) -> Result<Digest>;
+
     /// Ends a run's use of the store. Gives false if its results do not fit in `limit` bytes.
     fn close(&self, limit: u64) -> Result<bool>;
+}
+
+impl dyn Store + '_ {
+    /// Adds `value` as a file of JSON.
+    pub fn save(&self, value: &impl Serialize) -> Result<Digest> {
+        self.add(&serde_json::to_vec(value).expect("a record is JSON"))
+    }
+
+    pub fn load<T: DeserializeOwned>(&self, digest: &Digest) -> Result<T> {
+        let read = || serde_json::from_str(&io::read_to_string(self.open_file(digest)?).ok()?).ok();
+        read().ok_or_else(|| {
+            Error::new(
+                ErrorKind::Damaged,
+                "the store has lost its record of what an action did",
+            )
+            .help("run again with `--no-cache`")
+        })
+    }
 }

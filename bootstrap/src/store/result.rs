@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::base::digest::Digest;
 use crate::base::tree::Tree;
 
 /// What an action did.
@@ -12,8 +13,40 @@ pub struct ActionResult {
     /// What it removed from `$out`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub removed: Vec<String>,
-    /// Whether it executed `$compiler`, if the kernel could tell.
+    /// Without this, nothing says what it depended on or where its files came from.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub watched: Option<Watched>,
+    /// Why not.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub not_watched: Option<String>,
+    /// For one that was not watched: whether it was found to need `$compiler`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub ran_compiler: Option<bool>,
     /// How long its command took.
     pub milliseconds: u64,
+    /// Outside paths that changed while it ran. Such a result is never stored.
+    #[serde(skip)]
+    pub changed_outside: Vec<String>,
+    #[serde(skip)]
+    pub has_written_outside: bool,
+}
+
+/// The names in the store of what the watch saw.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub struct Watched {
+    /// Many actions have the same.
+    pub outside: Digest,
+    pub trace: Digest,
+}
+
+impl ActionResult {
+    /// All the files in the store that it names.
+    pub fn files(&self) -> impl Iterator<Item = Digest> {
+        let written = self.written.iter().filter_map(|(_, entry)| entry.digest());
+        written.chain(
+            self.watched
+                .iter()
+                .flat_map(|watched| [watched.outside, watched.trace]),
+        )
+    }
 }

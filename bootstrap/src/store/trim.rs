@@ -34,14 +34,10 @@ impl DiskStore {
         let mut kept = Vec::new();
         let mut size = 0;
         for (key, record_size) in keys.into_iter().rev() {
-            let Some(result) = journal.get(&key) else {
+            let Some(result) = journal.results(&key).next() else {
                 continue;
             };
-            let outputs: HashSet<Digest> = result
-                .written
-                .iter()
-                .filter_map(|(_, entry)| entry.digest())
-                .collect();
+            let outputs: HashSet<Digest> = result.files().collect();
             size += record_size
                 + outputs
                     .iter()

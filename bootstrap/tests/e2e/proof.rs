@@ -250,7 +250,7 @@ fn a_test_that_fails_without_the_cache_no_longer_passes_from_it() {
 }
 
 #[test]
-fn the_verdicts_are_the_same_where_the_kernel_reports_no_executions() {
+fn the_verdicts_are_the_same_where_the_kernel_allows_no_watch() {
     if !has_tools(&["strace"]) {
         return;
     }
@@ -260,9 +260,9 @@ fn the_verdicts_are_the_same_where_the_kernel_reports_no_executions() {
             "-fo",
             "../calls",
             "-e",
-            "trace=fanotify_init",
+            "trace=seccomp",
             "-e",
-            "inject=fanotify_init:error=EPERM",
+            "inject=seccomp:error=EPERM",
         ]);
         strace.args([
             env!("CARGO_BIN_EXE_bootlace"),

@@ -186,18 +186,14 @@ fn gcc_embeds_its_temporary_names_when_it_links_assembly() {
 }
 
 #[test]
-fn a_stale_result_of_an_undeclared_tool_is_told_apart() {
+fn a_stale_result_of_an_undeclared_tool_is_told_apart_where_nothing_is_watched() {
     let project = counting("n + 1");
     project.add_tables("[[stage]]\nrun = 'helper > $out/helped'");
+    let unwatched = || project.run(&["bootstrap", "--no-watch"]).exits(1);
     project.write_program(project.outside("bin/helper"), "#!/bin/sh\necho 1\n");
-    assert_eq!(diagnosis(&project)["verdict"], "diverged");
+    unwatched().says("diverged: ");
     project.write_program(project.outside("bin/helper"), "#!/bin/sh\necho 2\n");
-    assert!(
-        diagnosis(&project)["next_step"]
-            .as_str()
-            .unwrap()
-            .contains("add it to `tools`")
-    );
+    unwatched().says("add it to `tools`");
 }
 
 #[test]

@@ -6,9 +6,12 @@ mod folder;
 mod outputs;
 mod probe;
 mod reuse;
+mod watching;
 
 use std::collections::HashMap;
+use std::io;
 use std::path::{Path, PathBuf};
+use std::process::{Child, Command};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Instant;
 
@@ -22,9 +25,10 @@ use crate::base::cancel::Cancel;
 use crate::base::error::{Error, Result};
 use crate::base::event::Reporter;
 use crate::base::files;
+use crate::config::options::Options;
 use crate::config::project::Project;
+use crate::store::hash_cache::HashCache;
 use crate::store::{ActionResult, Store};
-use crate::sys::watch::{Watch, Watcher};
 use command::mark;
 use folder::ActionFolder;
 pub(crate) use folder::remove_abandoned;
@@ -34,11 +38,13 @@ use reuse::KeptInputs;
 pub struct LocalExecutor {
     project: Arc<Project>,
     store: Arc<dyn Store>,
+    hashes: Arc<HashCache>,
     cancel: Cancel,
     reporter: Reporter,
     cleared_failures: OnceLock<Result<()>>,
     reaper: OnceLock<Result<Reaper>>,
-    watcher: Watcher,
+    /// Why actions cannot be watched here, if they cannot.
+    no_watch: OnceLock<Option<String>>,
     /// By worker.
     kept: Mutex<HashMap<usize, KeptInputs>>,
 }
@@ -47,17 +53,23 @@ impl LocalExecutor {
     pub fn new(
         project: Arc<Project>,
         store: Arc<dyn Store>,
-        cancel: Cancel,
+        hashes: Arc<HashCache>,
+        options: &Options,
         reporter: Reporter,
     ) -> LocalExecutor {
+        let no_watch = OnceLock::new();
+        if options.no_watch {
+            no_watch.get_or_init(|| Some("`--no-watch` was given".to_owned()));
+        }
         LocalExecutor {
             project,
             store,
-            cancel,
+            hashes,
+            cancel: options.cancel.clone(),
             reporter,
             cleared_failures: OnceLock::new(),
             reaper: OnceLock::new(),
-            watcher: Watcher::default(),
+            no_watch,
             kept: Mutex::default(),
         }
     }
@@ -86,6 +98,10 @@ impl Executor for LocalExecutor {
         result
     }
 
+    fn can_watch(&self) -> bool {
+        self.why_no_watch().is_none()
+    }
+
     fn probe(&self, job: Job) -> Result<bool> {
         Run {
             executor: self,
@@ -109,30 +125,34 @@ impl Run<'_> {
     fn execute(&self, log: &mut Log, kept: &mut KeptInputs) -> Result<ActionResult> {
         let folder = ActionFolder::claim(self)?;
         self.materialize(folder.path(), kept)?;
-        let compiler = self.compiler_in(folder.path());
-        let watch = compiler.map(|program| self.executor.watcher.watch(&program));
-
         let started = Instant::now();
-        match self.supervise(&folder, log)? {
+        let (ending, observation) = self.supervise_watched(&folder, log)?;
+        match ending {
             Ending::Exited(status) if status.success() => {}
             Ending::Stopped => return Err(Error::interrupted()),
             failed => return Err(self.failure(failed, log)),
         }
         let milliseconds = started.elapsed().as_millis() as u64;
-        let ran_compiler = watch.map_or(Some(false), |watch| watch.map(Watch::has_run));
 
         folder.check_room()?;
         let (written, removed) = self.collect_outputs(folder.path())?;
         self.keep_inputs(kept, folder.path());
-        Ok(ActionResult {
+        let mut result = ActionResult {
             written,
             removed,
-            ran_compiler,
             milliseconds,
-        })
+            ..ActionResult::default()
+        };
+        self.add_observation(&mut result, observation)?;
+        Ok(result)
     }
 
-    fn supervise(&self, folder: &ActionFolder, log: &mut Log) -> Result<Ending> {
+    fn supervise(
+        &self,
+        folder: &ActionFolder,
+        spawn: impl FnOnce(&mut Command) -> io::Result<Child>,
+        log: &mut Log,
+    ) -> Result<Ending> {
         let reaper = self.executor.reaper.get_or_init(Reaper::start);
         let supervisor = Supervisor {
             reaper: Some(reaper.as_ref().map_err(Error::clone)?),
@@ -140,7 +160,7 @@ impl Run<'_> {
             timeout: self.job.action.command.timeout,
             mark: Some(&mark(folder.path())),
         };
-        supervisor.run(self.command(folder)?, None, log)
+        supervisor.run(self.command(folder)?, spawn, None, log)
     }
 
     /// The previous stage's compiler, if it is among the action's inputs.

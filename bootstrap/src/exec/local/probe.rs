@@ -1,4 +1,4 @@
-//! Finds out whether an action executes `$compiler` where the kernel will not say.
+//! Finds out whether an action needs `$compiler`, where it cannot be watched.
 //!
 //! The action is started once more with a tripwire in the compiler's place, and stopped when that goes
 //! off. What it writes is thrown away, so no result is ever made with anything but the real compiler.
@@ -13,7 +13,8 @@ use crate::base::error::{IoContext, Result};
 use crate::base::quote::quote;
 use crate::exec::Job;
 use crate::exec::log::Log;
-use crate::sys::process::hold_spawns;
+use crate::exec::process::Ending;
+use crate::sys::process::{hold_spawns, spawn};
 
 impl Run<'_> {
     pub fn probe(&self) -> Result<bool> {
@@ -29,9 +30,10 @@ impl Run<'_> {
             ..self.job
         };
         let run = Run { job, ..*self };
-        run.supervise(&folder, &mut Log::new(folder.path().join("log"))?)?;
+        let ending = run.supervise(&folder, spawn, &mut Log::new(folder.path().join("log"))?)?;
         self.executor.cancel.check()?;
-        Ok(tripped.exists())
+        // An interpreter of another language fails on the tripwire, and does not set it off.
+        Ok(tripped.exists() || matches!(ending, Ending::Exited(status) if !status.success()))
     }
 }
 

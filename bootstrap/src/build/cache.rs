@@ -1,0 +1,130 @@
+//! Says whether a stored result still holds, in two phases.
+//!
+//! An action's key covers what is known before it runs, and finds the results that were stored under
+//! it. Each of those names the outside paths that its run depended on, and holds only if all of them are
+//! as they were. Many actions share those, so each set and each path is checked once.
+
+use std::collections::HashMap;
+use std::fs;
+use std::sync::{Arc, Mutex};
+
+use super::Builder;
+use crate::base::digest::Digest;
+use crate::base::error::Result;
+use crate::base::reason::Reason;
+use crate::exec::outside::{Depth, Outside, State, search};
+use crate::store::ActionResult;
+
+/// What this run has found outside.
+#[derive(Default)]
+pub struct OutsideCache {
+    sets: Mutex<HashMap<Digest, Arc<Outside>>>,
+    checked: Mutex<Checked>,
+}
+
+#[derive(Default)]
+struct Checked {
+    changes: HashMap<Digest, Vec<Reason>>,
+    paths: HashMap<(String, Depth), State>,
+    programs: HashMap<String, Option<String>>,
+}
+
+impl Builder {
+    /// The latest stored result that holds and `is_wanted`; or else why the latest does not hold.
+    pub(super) fn look_up(
+        &self,
+        key: &Digest,
+        is_wanted: impl Fn(&ActionResult) -> bool,
+    ) -> Result<ActionResult, Vec<Reason>> {
+        let mut objections = Vec::new();
+        let found = self.store.find(key, &mut |result| {
+            let changes = self.changes_since(result);
+            let holds = changes.is_empty();
+            if objections.is_empty() {
+                objections = changes;
+            }
+            holds && is_wanted(result)
+        });
+        found.ok_or(objections)
+    }
+
+    /// Takes in what a run of the action gave; nothing if it failed. A stored result that this
+    /// contradicts was luck, and is never served again.
+    pub(super) fn learn_from(&self, key: Digest, fresh: Option<&ActionResult>) -> Result<()> {
+        if fresh.is_none_or(|fresh| fresh.has_written_outside || !fresh.changed_outside.is_empty())
+        {
+            *self.outside.checked.lock().unwrap() = Checked::default();
+        }
+        let mut is_contradicted = |stored: &ActionResult| {
+            fresh.is_none_or(|fresh| {
+                (&fresh.written, &fresh.removed) != (&stored.written, &stored.removed)
+            }) && (stored.watched.is_none() || self.changes_since(stored).is_empty())
+        };
+        match self.store.find(&key, &mut is_contradicted) {
+            Some(_) => self.store.forget(key),
+            None => Ok(()),
+        }
+    }
+
+    pub(super) fn outside_of(&self, digest: &Digest) -> Result<Arc<Outside>> {
+        let mut sets = self.outside.sets.lock().unwrap();
+        if !sets.contains_key(digest) {
+            sets.insert(*digest, Arc::new(self.store.load(digest)?));
+        }
+        Ok(sets[digest].clone())
+    }
+
+    fn changes_since(&self, result: &ActionResult) -> Vec<Reason> {
+        let Some(watched) = &result.watched else {
+            return Vec::from_iter(self.executor.can_watch().then_some(Reason::NotWatched));
+        };
+        let checked = &mut *self.outside.checked.lock().unwrap();
+        if let Some(changes) = checked.changes.get(&watched.outside) {
+            return changes.clone();
+        }
+        let Ok(outside) = self.outside_of(&watched.outside) else {
+            return vec![Reason::NotStored];
+        };
+        let changes = self.changes_in(&outside, checked);
+        checked.changes.insert(watched.outside, changes.clone());
+        changes
+    }
+
+    fn changes_in(&self, outside: &Outside, checked: &mut Checked) -> Vec<Reason> {
+        let root = &self.project.root;
+        let mut changes = Vec::new();
+        for (path, then) in &outside.paths {
+            let now = checked
+                .paths
+                .entry((path.clone(), then.depth()))
+                .or_insert_with(|| {
+                    let path = root.join(path);
+                    State::of(
+                        &path,
+                        fs::symlink_metadata(&path).ok().as_ref(),
+                        then.depth(),
+                        &*self.hashes,
+                    )
+                });
+            changes.extend(match (then, &*now) {
+                (then, now) if then == now => None,
+                (State::Absent, _) => Some(Reason::OutsideAdded(path.clone())),
+                (_, State::Absent) => Some(Reason::OutsideRemoved(path.clone())),
+                _ => Some(Reason::OutsideChanged(path.clone())),
+            });
+        }
+        for (name, then) in &outside.programs {
+            let now = checked
+                .programs
+                .entry(name.clone())
+                .or_insert_with(|| search(name, root));
+            if now != then && changes.is_empty() {
+                let place = now.as_deref().unwrap_or("nowhere");
+                changes.push(Reason::OutsideChanged(format!(
+                    "the place of `{name}` on PATH (now {place})"
+                )));
+            }
+        }
+        Reason::shorten(changes)
+    }
+}
