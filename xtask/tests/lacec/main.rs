@@ -5,6 +5,7 @@ mod command_line;
 mod debugger;
 mod errors;
 mod format;
+mod grammar;
 mod imports;
 mod interrupts;
 mod library;
