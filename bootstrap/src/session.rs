@@ -98,10 +98,10 @@ impl Session {
     /// Rebuilds an archive of a release from stage 0, and compares the bytes. The session must have
     /// been opened with `no_cache`.
     ///
-    /// Tools other than the provenance's are an error, since a difference would then prove nothing.
-    /// With `any_tools`, they are one only if there is a difference.
-    pub fn verify_archive(&self, file: &Path, any_tools: bool) -> Result<Verification> {
-        release::verify::verify_archive(&self.builder, file, any_tools)
+    /// A difference with other tools than the provenance's is an error, since it proves nothing.
+    /// `any_tools` has no effect.
+    pub fn verify_archive(&self, file: &Path, _any_tools: bool) -> Result<Verification> {
+        release::verify::verify_archive(&self.builder, file)
     }
 
     /// Proves the fixpoint, runs the tests, cross-builds, and writes the release to `dist/`.

@@ -51,6 +51,8 @@ pub struct Verification {
     pub next_step: Option<String>,
     /// What a success does not show, or what may explain a mismatch.
     pub caveats: Vec<String>,
+    /// For an archive: how the tools here differ from those in its provenance.
+    pub other_tools: Vec<String>,
     /// What was checked.
     pub file: PathBuf,
     /// Its SHA-256; for a folder, one digest of the files that were checked.
@@ -119,6 +121,7 @@ pub fn verified(
         summary: format!("{} is exactly what the sources produce", file.display()),
         next_step: None,
         caveats: Vec::new(),
+        other_tools: Vec::new(),
         file: file.to_owned(),
         given,
         built,

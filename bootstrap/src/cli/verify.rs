@@ -5,13 +5,14 @@ use std::path::PathBuf;
 use super::context::{Context, Outcome, Start};
 use super::findings::Findings;
 use super::render;
+use crate::base::text::one_line;
 use crate::{Result, Verification, VerifyVerdict};
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
     /// A compiler, the folder of a whole stage, or a release archive. It is never run
     file: PathBuf,
-    /// Rebuild an archive even with other tools than those in its provenance
+    /// Has no effect: an archive is rebuilt with whatever tools are here
     #[arg(long)]
     any_tools: bool,
     #[command(flatten)]
@@ -30,6 +31,16 @@ pub(super) fn run(context: &Context, arguments: Arguments) -> Result<Outcome> {
         render::stage_table(&verification.stages),
         digests(&verification)
     );
+    if !verification.other_tools.is_empty() {
+        let lines = verification
+            .other_tools
+            .iter()
+            .map(|tool| one_line(tool) + "\n");
+        findings.add_detail(
+            "rebuilt with other tools than the release was",
+            lines.collect(),
+        );
+    }
     findings.add_evidence("what differs", verification.evidence.as_ref());
     findings.remarks.extend(
         verification

@@ -82,7 +82,10 @@ impl Settings {
         }
         assign(document.as_table_mut(), wanted.as_table());
         // The file may be a link to one that several checkouts share.
-        let path = fs::canonicalize(&path).unwrap_or(path);
+        let path = fs::canonicalize(&path)
+            .ok()
+            .filter(|real| real.is_file())
+            .unwrap_or(path);
         files::replace(&path, document.to_string().as_bytes())
     }
 }

@@ -139,7 +139,10 @@ impl Member {
                     executable: true, ..
                 },
                 _,
-            ) => 0o755,
+            )
+            | Member::InMemory {
+                executable: true, ..
+            } => 0o755,
             _ => 0o644,
         }
     }
@@ -169,7 +172,7 @@ impl Member {
             }
             Member::Stored(Entry::Link(target), _) => target.as_bytes(),
             Member::Stored(Entry::Folder, _) => &[],
-            Member::Generated(bytes) => bytes,
+            Member::InMemory { bytes, .. } => bytes,
         };
         Ok((bytes.len() as u64, Box::new(bytes)))
     }

@@ -2,149 +2,125 @@
 //!
 //! Git answers these questions. A source archive has no git, so it carries a record of the answers.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::env;
 use std::fs;
-use std::path::{Path, PathBuf};
 
-use serde::{Deserialize, Serialize};
-
-use super::dist_table;
+use super::changes::{Changes, Comparison, Outcome, difference};
+use super::commit::Commit;
 use super::git::Git;
-use super::{FOLDER, host_triple, package};
+use super::record::{self, Record};
+use super::{dist_table, host_triple, listed, package};
 use crate::base::error::{Error, IoContext, Result};
-use crate::base::pattern::relative_path;
 use crate::base::scan;
-use crate::base::tree::{Entry, Tree, parents};
+use crate::base::text::one_line;
+use crate::base::tree::Tree;
 use crate::build::Builder;
-use crate::config::project::{RECORD_FILE, STATE_FOLDER};
-use crate::config::settings::SETTINGS_FILE;
+use crate::config::project::RECORD_FILE;
 
-const RECORD_VERSION: u32 = 1;
-const CHANGES_LISTED: usize = 10;
-
-pub(super) struct Checkout {
+#[derive(Default)]
+pub(super) struct Checkout<'a> {
     pub files: Tree,
+    /// The bytes of those of `files` that are taken from the commit, and not from the disk.
+    pub originals: BTreeMap<String, Vec<u8>>,
     pub commit: Option<String>,
     /// In seconds since 1970.
     pub time: u64,
     /// The paths that differ from the commit, or from the source archive.
-    changes: BTreeSet<String>,
+    changes: Changes,
+    comparison: Option<Comparison<'a>>,
 }
 
-#[derive(Serialize, Deserialize)]
-struct Record {
-    version: u32,
-    commit: Option<String>,
-    time: u64,
-    changes: BTreeSet<String>,
-    files: Tree,
-}
-
-impl Checkout {
-    pub fn read(builder: &Builder, targets: &BTreeSet<String>) -> Result<Checkout> {
+impl<'a> Checkout<'a> {
+    pub fn read(builder: &'a Builder, targets: &BTreeSet<String>) -> Result<Checkout<'a>> {
         let root = &builder.project.root;
         let needed = needed_files(builder, targets)?;
         // A source archive may well be unpacked inside some other repository.
         let is_unpacked = root.join(RECORD_FILE).exists() && !root.join(".git").exists();
         let mut checkout = match Git::around(root) {
-            _ if is_unpacked => Checkout::of_record(builder, &needed)?,
-            Some(git) => Checkout::of_git(builder, &git, &needed)?,
+            _ if is_unpacked => Checkout::of_record(builder, needed)?,
+            Some(git) => Checkout::of_git(builder, git, needed)?,
             None => Checkout {
                 files: needed,
-                commit: None,
                 time: builder.environment.mtime,
-                changes: BTreeSet::new(),
+                ..Checkout::default()
             },
         };
         checkout.time = source_date_epoch()?.unwrap_or(checkout.time);
         Ok(checkout)
     }
 
-    fn of_git(builder: &Builder, git: &Git, needed: &Tree) -> Result<Checkout> {
-        let head = git.head()?;
-        let own = |paths: Vec<String>| {
-            paths
-                .into_iter()
-                .filter(|path| !is_written_by_engine(builder, path))
-        };
-        let tracked: BTreeSet<String> = own(git.tracked()?).collect();
-        let mut changes: BTreeSet<String> = own(git.untracked()?).collect();
-        let files = gather(builder, tracked.iter().chain(&changes), needed)?;
-        match head {
-            Some(_) => changes.extend(own(git.modified()?)),
-            None => changes.extend(tracked.clone()),
-        }
-        // A source that git ignores is in no commit either. One below a tracked link is.
-        let is_tracked =
-            |path: &str| tracked.contains(path) || parents(path).any(|link| tracked.contains(link));
-        changes.extend(
-            needed
-                .iter()
-                .map(|(path, _)| path)
-                .filter(|path| !is_tracked(path))
-                .cloned(),
-        );
-        let time = head
-            .as_ref()
-            .map_or(builder.environment.mtime, |head| head.time);
-        Ok(Checkout {
+    fn of_git(builder: &'a Builder, git: Git, needed: Tree) -> Result<Checkout<'a>> {
+        let (head, top) = (git.head()?, git.top.clone());
+        let commit = Commit::read(git, head.as_ref().map(|head| &*head.id))?;
+        let comparison = Comparison::new(builder, commit, top);
+        let Outcome {
             files,
-            commit: head.map(|head| head.id),
-            time,
+            originals,
             changes,
+        } = comparison.run(&needed)?;
+        Ok(Checkout {
+            files: merged(needed, &files),
+            originals,
+            time: head
+                .as_ref()
+                .map_or(builder.environment.mtime, |head| head.time),
+            commit: head.map(|head| head.id),
+            changes,
+            comparison: Some(comparison),
         })
     }
 
-    fn of_record(builder: &Builder, needed: &Tree) -> Result<Checkout> {
-        let Record {
-            commit,
-            time,
-            mut changes,
-            files: recorded,
-            ..
-        } = Record::read(&builder.project.root.join(RECORD_FILE))?;
-        let files = gather(builder, recorded.iter().map(|(path, _)| path), needed)?;
-        changes.extend(
-            recorded
-                .differences(&files)
-                .into_iter()
-                .map(|difference| difference.path),
-        );
+    fn of_record(builder: &Builder, needed: Tree) -> Result<Checkout<'a>> {
+        let record = Record::read(&builder.project.root.join(RECORD_FILE))?;
+        let mut present = Tree::default();
+        for (path, _) in record.files.iter() {
+            let file = builder.project.root.join(path);
+            if let Ok(metadata) = fs::symlink_metadata(&file) {
+                present.insert(
+                    path.clone(),
+                    scan::entry(&file, &metadata, &*builder.hashes)?,
+                );
+            }
+        }
+        let files = merged(needed, &present);
+        let earlier = |path| (path, "changed before the archive was made");
+        let mut changes: Changes = record.changes.into_iter().map(earlier).collect();
+        for found in record.files.differences(&files) {
+            let how = found
+                .left
+                .and_then(|left| difference(&left, found.right.as_ref()));
+            changes.insert(found.path, how.unwrap_or("not in the source archive"));
+        }
         Ok(Checkout {
             files,
-            commit,
-            time,
+            commit: record.commit,
+            time: record.time,
             changes,
+            ..Checkout::default()
         })
+    }
+
+    pub fn is_committed(&self, path: &str) -> bool {
+        (self.comparison.as_ref()).is_some_and(|comparison| comparison.is_committed(path))
     }
 
     pub fn is_dirty(&self) -> bool {
         !self.changes.is_empty()
     }
 
+    /// The first few changes, in words.
+    pub fn changes(&self) -> String {
+        let described = self.changes.iter();
+        listed(described.map(|(path, how)| format!("{} ({how})", one_line(path))))
+    }
+
     pub fn refuse_changes(&self) -> Result<()> {
         if !self.is_dirty() {
             return Ok(());
         }
-        let describe = |path: &String| match self.files.get(path) {
-            Some(Entry::Folder) => format!(
-                "{path} (an empty folder, which git cannot hold: remove it, or commit a file in it)"
-            ),
-            _ => path.clone(),
-        };
-        let mut listed: Vec<String> = self
-            .changes
-            .iter()
-            .take(CHANGES_LISTED)
-            .map(describe)
-            .collect();
-        listed.extend((self.changes.len() > CHANGES_LISTED).then(|| "...".to_owned()));
-        Err(Error::usage(format!(
-            "the tree is dirty; not as committed: {}",
-            listed.join(", ")
-        ))
-        .help(
+        let message = format!("the tree is dirty; not as committed: {}", self.changes());
+        Err(Error::usage(message).help(
             "commit or remove these changes; or pass --allow-dirty, and the provenance will say so",
         ))
     }
@@ -152,33 +128,13 @@ impl Checkout {
     /// The content of the record file.
     pub fn record(&self) -> Vec<u8> {
         let record = Record {
-            version: RECORD_VERSION,
+            version: record::VERSION,
             commit: self.commit.clone(),
             time: self.time,
-            changes: self.changes.clone(),
+            changes: self.changes.keys().cloned().collect(),
             files: self.files.clone(),
         };
         format!("{:#}\n", serde_json::json!(record)).into_bytes()
-    }
-}
-
-impl Record {
-    fn read(path: &Path) -> Result<Record> {
-        let damaged = |cause: String| {
-            Error::usage(format!("{} cannot be read: {cause}", path.display()))
-                .help("unpack the source archive again")
-        };
-        let record: Record = serde_json::from_slice(&fs::read(path).cannot("read", path)?)
-            .map_err(|cause| damaged(cause.to_string()))?;
-        if record.version != RECORD_VERSION {
-            return Err(
-                damaged(format!("its version is {}", record.version)).help("use a newer bootlace")
-            );
-        }
-        for (path, _) in record.files.iter() {
-            relative_path(path).map_err(|error| damaged(error.message))?;
-        }
-        Ok(record)
     }
 }
 
@@ -209,38 +165,14 @@ fn needed_files(builder: &Builder, targets: &BTreeSet<String>) -> Result<Tree> {
     Ok(needed)
 }
 
-/// `needed`, and whatever stands at `paths` now.
-fn gather<'a>(
-    builder: &Builder,
-    paths: impl Iterator<Item = &'a String>,
-    needed: &Tree,
-) -> Result<Tree> {
-    let mut files = needed.clone();
-    for path in paths {
-        let file = builder.project.root.join(path);
-        let Ok(metadata) = fs::symlink_metadata(&file) else {
-            continue;
-        };
-        let entry = scan::entry(&file, &metadata, &*builder.hashes)?;
-        if entry == Entry::Folder || files.obstacle(path, &entry).is_none() {
-            files.insert(path.clone(), entry);
+/// `needed`, and as much of `others` as fits beside it: a link that was followed does not.
+fn merged(mut needed: Tree, others: &Tree) -> Tree {
+    for (path, entry) in others.iter() {
+        if needed.obstacle(path, entry).is_none() {
+            needed.insert(path.clone(), entry.clone());
         }
     }
-    Ok(files)
-}
-
-fn is_written_by_engine(builder: &Builder, path: &str) -> bool {
-    let project = &builder.project;
-    let folders = [
-        project.root.join(FOLDER),
-        project.root.join(STATE_FOLDER),
-        project.store_folder(&builder.options.settings),
-        builder.environment.build_root.clone(),
-    ];
-    let is_inside = |folder: &PathBuf| {
-        folder.starts_with(&project.root) && project.root.join(path).starts_with(folder)
-    };
-    [SETTINGS_FILE, RECORD_FILE].contains(&path) || folders.iter().any(is_inside)
+    needed
 }
 
 fn source_date_epoch() -> Result<Option<u64>> {

@@ -3,7 +3,10 @@
 //! An archive's bytes follow from its files and one time, so that anyone can make them again.
 
 mod archive;
+mod changes;
 mod checkout;
+mod commit;
+mod draft;
 mod git;
 pub mod install;
 mod other_tools;
@@ -11,35 +14,32 @@ mod package;
 mod prefix;
 mod provenance;
 mod receipt;
+mod record;
 pub mod verify;
 
 use std::collections::BTreeSet;
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde::Serialize;
 
 use crate::base::digest::Digest;
 use crate::base::error::{Error, IoContext, Result};
 use crate::base::event::StageReport;
-use crate::base::files;
 use crate::build::Builder;
 use crate::build::stage::Stage;
-use crate::build::state::hand_over;
 use crate::check::proof::Proof;
 use crate::check::proof::bootstrap;
 use crate::check::proof::cross_build;
 use crate::check::proof::test;
 use crate::config::manifest::Dist;
-use crate::config::own_files::{DIST_DRAFT, is_in_dist};
+use crate::config::own_files::{DIST_FOLDER, SUMS_FILE};
 use crate::diff;
 use crate::sys::host::host_triple;
 use checkout::Checkout;
+use draft::Draft;
 use package::Package;
 use provenance::Provenance;
 
-const FOLDER: &str = "dist";
-const SUMS_FILE: &str = "SHA256SUMS";
 /// How many files an error names.
 const MOST_LISTED: usize = 10;
 
@@ -155,15 +155,15 @@ fn release_targets(builder: &Builder, request: &ReleaseRequest) -> Result<BTreeS
         .cloned()
         .collect();
     // An archive left from an earlier run would lie beside sums and provenance that leave it out.
-    let folder = builder.project.root.join(FOLDER);
+    let folder = builder.project.root.join(DIST_FOLDER);
     let earlier = Provenance::beside(&folder, &release_name(builder)?)
         .ok()
         .flatten();
     for (file, target) in earlier.iter().flat_map(Provenance::archives) {
         if folder.join(file).exists() && targets.insert(target.to_owned()) {
-            builder
-                .reporter
-                .note(format!("{FOLDER}/ holds {file}, so that is made again too"));
+            builder.reporter.note(format!(
+                "{DIST_FOLDER}/ holds {file}, so that is made again too"
+            ));
         }
     }
     Ok(targets)
@@ -194,43 +194,25 @@ fn stage_for(builder: &Builder, proof: &Proof, target: &str) -> Result<Stage> {
     }
 }
 
-/// Writes into a draft folder first, so that a failure leaves the last release whole.
 fn write_release(
     builder: &Builder,
     packages: &[Package],
     checkout: &Checkout,
     stages: &[Stage],
 ) -> Result<Release> {
-    let folder = builder.project.root.join(FOLDER);
-    files::create_folder(&folder)?;
-    let draft = &folder.join(DIST_DRAFT);
-    files::remove(draft)?;
-    files::create_folder(draft)?;
-
+    let draft = Draft::new(builder)?;
     let write = |package: &Package| {
         builder.options.cancel.check()?;
-        archive::write(package, checkout.time, draft)
+        archive::write(package, checkout.time, &draft.path)
     };
     let archives = packages.iter().map(write).collect::<Result<Vec<_>>>()?;
     let provenance = provenance::file_name(&release_name(builder)?);
-    files::replace(
-        &draft.join(&provenance),
-        &Provenance::new(builder, checkout, stages, &archives)?.to_json(),
-    )?;
-    let sums: String = archives
-        .iter()
-        .map(|archive| format!("{}  {}\n", archive.digest, archive.name))
-        .collect();
-    files::replace(&draft.join(SUMS_FILE), sums.as_bytes())?;
-
-    let names = archives.iter().map(|archive| archive.name.as_str());
-    names
-        .chain([provenance.as_str(), SUMS_FILE])
-        .try_for_each(|name| move_file(draft, &folder, name))?;
-    files::remove(draft)?;
-    hand_over(&folder, &builder.project.root, |name| {
-        is_in_dist(&builder.project, name)
-    });
+    let statement = Provenance::new(builder, checkout, stages, &archives)?.to_json();
+    let line = |archive: &Artifact| format!("{}  {}\n", archive.digest, archive.name);
+    let sums: String = archives.iter().map(line).collect();
+    draft.write(&provenance, &statement)?;
+    draft.write(SUMS_FILE, sums.as_bytes())?;
+    let folder = draft.publish(checkout)?;
     Ok(Release {
         checksums: folder.join(SUMS_FILE),
         provenance: folder.join(provenance),
@@ -263,10 +245,4 @@ fn listed(items: impl Iterator<Item = String>) -> String {
         "...".clone_into(one_too_many);
     }
     items.join(", ")
-}
-
-fn move_file(from: &Path, to: &Path, name: &str) -> Result<()> {
-    let destination = to.join(name);
-    files::create_parent(&destination)?;
-    fs::rename(from.join(name), &destination).cannot("write", &destination)
 }

@@ -32,7 +32,10 @@ pub(super) struct Package {
 pub(super) enum Member {
     /// An entry of a tree, and where it lies on disk.
     Stored(Entry, PathBuf),
-    Generated(Vec<u8>),
+    InMemory {
+        bytes: Vec<u8>,
+        executable: bool,
+    },
 }
 
 impl Package {
@@ -64,13 +67,18 @@ impl Package {
 
     pub fn of_source(builder: &Builder, checkout: &Checkout) -> Result<Package> {
         let top = release_name(builder)?;
-        let record = (RECORD_FILE.to_owned(), Member::Generated(checkout.record()));
+        let in_memory = |path: &str, bytes| {
+            let executable = checkout.files.get(path).is_some_and(Entry::is_executable);
+            (path.to_owned(), Member::InMemory { bytes, executable })
+        };
+        let originals = checkout.originals.iter();
         Ok(Package {
             file_name: format!("{top}-{SOURCE}.tar.gz"),
             target: None,
             top,
             members: members(&checkout.files, &builder.project.root)
-                .chain([record])
+                .chain(originals.map(|(path, bytes)| in_memory(path, bytes.clone())))
+                .chain([in_memory(RECORD_FILE, checkout.record())])
                 .collect(),
         })
     }

@@ -23,6 +23,7 @@ const STATEMENT_TYPE: &str = "https://in-toto.io/Statement/v1";
 const PREDICATE_TYPE: &str = "https://slsa.dev/provenance/v1";
 /// The version of this format.
 const BUILD_TYPE: &str = "urn:bootlace:dist:v1";
+pub(super) const ENDING: &str = ".intoto.json";
 const SOURCES: &str = "sources";
 
 #[derive(Serialize, Deserialize)]
@@ -103,7 +104,7 @@ struct Annotations {
 }
 
 pub(super) fn file_name(release: &str) -> String {
-    format!("{release}.intoto.json")
+    format!("{release}{ENDING}")
 }
 
 impl Provenance {
@@ -204,6 +205,10 @@ impl Provenance {
 
     pub fn machine(&self) -> &Machine {
         &self.predicate.build_definition.internal_parameters
+    }
+
+    pub fn subjects(&self) -> impl Iterator<Item = &Resource> {
+        self.subject.iter()
     }
 
     /// The name and the target of each archive that has one.

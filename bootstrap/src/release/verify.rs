@@ -16,6 +16,7 @@ use crate::base::digest::Digest;
 use crate::base::error::{Error, ErrorKind, IoContext, Result};
 use crate::base::files;
 use crate::base::scan::scan;
+use crate::base::text::one_line;
 use crate::base::tree::Tree;
 use crate::build::Builder;
 use crate::build::stage::Stage;
@@ -55,20 +56,9 @@ pub fn is_release_archive(builder: &Builder, file: &Path) -> bool {
 /// Rebuilds an archive of a release from stage 0, and compares the bytes. The session must have
 /// been opened with `no_cache`.
 ///
-/// Tools other than the provenance's are an error, since a difference would then prove nothing.
-/// With `any_tools`, they are one only if there is a difference.
-pub fn verify_archive(builder: &Builder, file: &Path, any_tools: bool) -> Result<Verification> {
+/// A difference with other tools than the provenance's is an error, since it proves nothing.
+pub fn verify_archive(builder: &Builder, file: &Path) -> Result<Verification> {
     let given = Given::read(builder, file)?;
-    let others = match (&given.provenance, &given.target) {
-        (Some(provenance), Some(target)) => other_tools(builder, provenance, target)?,
-        _ => Vec::new(),
-    };
-    if !any_tools {
-        refuse(
-            &others,
-            "use the same ones; or pass --any-tools to see whether these give the same archive",
-        )?;
-    }
     let mut checkout = Checkout::read(builder, &BTreeSet::from_iter(given.target.clone()))?;
     if let Some(provenance) = &given.provenance {
         checkout.time = provenance.parameters().source_date_epoch;
@@ -104,7 +94,13 @@ pub fn verify_archive(builder: &Builder, file: &Path, any_tools: bool) -> Result
     files::remove(&folder)?;
     files::create_folder(&folder)?;
     let built = archive::write(&package, checkout.time, &folder)?;
-    let verification = verified(builder, file, given.digest, built.digest, &stages);
+    let verification = Verification {
+        other_tools: match (&given.provenance, &given.target) {
+            (Some(provenance), Some(target)) => other_tools(builder, provenance, target)?,
+            _ => Vec::new(),
+        },
+        ..verified(builder, file, given.digest, built.digest, &stages)
+    };
     if given.digest == built.digest {
         if given.files.is_empty() {
             let message = format!(
@@ -115,25 +111,28 @@ pub fn verify_archive(builder: &Builder, file: &Path, any_tools: bool) -> Result
                 Error::new(ErrorKind::Io, message).help("make room in $TMPDIR, and run again")
             );
         }
-        let dirty = checkout
-            .is_dirty()
-            .then(|| "it matches this tree, which differs from its commit".to_owned());
+        let dirty = checkout.is_dirty().then(|| {
+            format!(
+                "it matches this tree, which differs from its commit: {}",
+                checkout.changes()
+            )
+        });
         let caveats = seed_caveat(&stages).into_iter().chain(dirty).collect();
         return Ok(Verification {
             caveats,
             ..verification
         });
     }
-    refuse(
-        &others,
-        "the archive differs, but that proves nothing: use the same ones",
-    )?;
+    let evidence = archive_evidence(builder, file, &folder.join(&built.name))?;
+    if !verification.other_tools.is_empty() {
+        return Err(inconclusive(&verification, &evidence));
+    }
     Ok(Verification {
         verdict: VerifyVerdict::Mismatch,
         summary: format!("{} is not what the sources produce", file.display()),
         next_step: Some(MISMATCH_ADVICE.to_owned()),
         caveats: given.excuses(builder, &checkout),
-        evidence: Some(archive_evidence(builder, file, &folder.join(&built.name))?),
+        evidence: Some(evidence),
         ..verification
     })
 }
@@ -151,15 +150,18 @@ fn archive_evidence(builder: &Builder, given: &Path, built: &Path) -> Result<Evi
     Evidence::explain(folder, [given, built], ["given", "built"])
 }
 
-fn refuse(others: &[String], help: &str) -> Result<()> {
-    if others.is_empty() {
-        return Ok(());
-    }
-    let list = others.join("\n");
-    Err(Error::usage(format!(
-        "the tools here are not the ones in the archive's provenance:\n{list}"
+fn inconclusive(verification: &Verification, evidence: &Evidence) -> Error {
+    let tools = verification.other_tools.iter().map(|tool| one_line(tool));
+    Error::usage(format!(
+        "{} differs from the rebuilt archive, but that proves nothing, \
+         since the tools here are not the ones in its provenance:\n{}",
+        verification.file.display(),
+        tools.collect::<Vec<_>>().join("\n")
     ))
-    .help(help))
+    .help(format!(
+        "verify it with the same tools; both archives, and how they differ, are in {}",
+        evidence.folder.display()
+    ))
 }
 
 impl<'a> Given<'a> {
@@ -180,11 +182,12 @@ impl<'a> Given<'a> {
 
     /// What could explain a difference, short of tampering.
     fn excuses(&self, builder: &Builder, checkout: &Checkout) -> Vec<String> {
-        let mut excuses = Vec::from_iter(
-            checkout
-                .is_dirty()
-                .then(|| "the tree here differs from its commit".to_owned()),
-        );
+        let mut excuses = Vec::from_iter(checkout.is_dirty().then(|| {
+            format!(
+                "the tree here differs from its commit: {}",
+                checkout.changes()
+            )
+        }));
         let Some(provenance) = &self.provenance else {
             excuses.push(format!(
                 "no provenance lies beside {}, so its tools and its time are unknown",

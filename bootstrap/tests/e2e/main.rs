@@ -3,6 +3,7 @@
 mod bad_manifest;
 mod cache;
 mod cargo_install;
+mod commit;
 mod damage;
 mod doctor;
 mod failures;

@@ -172,7 +172,7 @@ fn what_root_writes_belongs_to_the_owner_of_the_checkout() {
     let script = "chown -R 4242:4242 .
         bootlace install --prefix ../usr; bootlace dist --allow-dirty
         echo '# edit' >> src/toy.sh; as 4242 bootlace bootstrap; as 4242 bootlace clean
-        echo roots: $(find .bootlace dist -user 0).";
+        echo roots: $(find . -user 0).";
     let printed = with_bootlace(&releasable(), &format!("{start}\n{script}"));
     assert!(printed.ends_with("roots: .\n"), "{printed}");
 }

@@ -12,6 +12,8 @@ use serde_json::Value;
 use crate::project::{Project, Run};
 
 const COMMIT_TIME: u64 = 1_700_000_000;
+pub const GIT: &str =
+    "git -c user.name=Test -c user.email=test@example.invalid -c protocol.file.allow=always";
 pub const WINDOWS: &str = "x86_64-pc-windows-gnu";
 
 const TABLES: &str = r#"
@@ -50,11 +52,10 @@ touch "$out/lib/left-out.tmp" "$out/object.o""#,
 }
 
 pub fn commit(project: &Project) {
-    let identity = "-c user.name=Test -c user.email=test@example.invalid";
     let date = format!("GIT_COMMITTER_DATE='@{COMMIT_TIME} +0000'");
     shell(
         &project.root(),
-        &format!("git add -A && {date} git {identity} commit -qm change"),
+        &format!("git add -A && {date} {GIT} commit -qm change"),
     );
 }
 

@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use crate::own_files::{as_other_users, with_bootlace};
 use crate::project::{Project, Run};
 use crate::release::{WINDOWS, commit, dist_both, host_archive, releasable, shell};
 
@@ -74,22 +75,37 @@ fn a_damaged_or_mislabelled_archive_is_a_mismatch() {
 }
 
 #[test]
-fn other_tools_are_no_verdict() {
+fn with_other_tools_only_a_difference_is_no_verdict() {
     let project = released();
     project.write_program("../bin/assembler", "#!/bin/sh\n# Upgraded.\n");
-    project
-        .run(&["verify", &host_archive()])
-        .exits(2)
-        .says("not the ones")
-        .says("`assembler` was");
+    let verify = || project.run(&["verify", &host_archive()]);
+    verify().exits(0).says("`assembler` was");
     project
         .run(&["verify", &host_archive(), "--any-tools"])
         .exits(0);
     tamper(&project, &host_archive(), "echo >> LICENSE");
-    project
-        .run(&["verify", &host_archive(), "--any-tools"])
+    verify()
         .exits(2)
-        .says("proves nothing");
+        .says("proves nothing")
+        .says("`assembler` was");
+}
+
+#[test]
+fn another_user_verifies_in_another_folder_with_another_bash_and_home() {
+    let Some(start) = as_other_users() else {
+        return;
+    };
+    let script = r#"mkdir ../maker ../checker; cp -a . ../maker/toy; git clone -q . ../checker/copy; cd ..
+        mkdir checker/bin; cp "$(command -v bash)" checker/bin; echo other >> checker/bin/bash
+        chown -R 4242:4242 maker; chown -R 4343:4343 checker; top=$PWD
+        cd maker/toy; HOME=$top/maker as 4242 bootlace dist
+        cd ../../checker/copy; umask 077
+        HOME=$top/checker PATH=$top/checker/bin:$PATH as 4343 bootlace verify $top/maker/toy/dist/*linux*"#;
+    let printed = with_bootlace(&releasable(), &format!("{start}\n{script}"));
+    assert!(
+        printed.contains("`bash` was") && printed.contains("\nverified: "),
+        "{printed}"
+    );
 }
 
 #[test]
