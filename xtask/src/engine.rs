@@ -15,6 +15,8 @@ const ON_ANY_HOST: &[&str] = &["doctor", "diff", "clean", "init"];
 pub fn run(arguments: &[OsString]) -> Result<ExitCode> {
     let workspace = if ON_ANY_HOST.iter().any(|command| arguments[0] == *command) {
         Workspace::prepare_on_any_host()?
+    } else if arguments == ["bootstrap"] {
+        Workspace::prepare_for_bootstrap()?
     } else {
         Workspace::prepare()?
     };

@@ -2,6 +2,7 @@
 
 use std::env;
 use std::ffi::{OsStr, OsString};
+use std::fs;
 use std::iter;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -30,12 +31,32 @@ impl Workspace {
         Self::prepare_on_any_host()
     }
 
+    /// As `prepare`, but leaves out the features that a plain bootstrap does not use, until some
+    /// other command has built them.
+    pub fn prepare_for_bootstrap() -> Result<Self> {
+        let workspace = Self::locate()?;
+        let (engine, stamp) = (
+            workspace.tools.join("bootlace"),
+            workspace.tools.join("bootlace.lean"),
+        );
+        let built_at = || Some(format!("{:?}", engine.metadata().ok()?.modified().ok()?));
+        if engine.exists() && fs::read_to_string(&stamp).ok() != built_at()
+            || env::var_os(Self::TOOLS_BUILT).is_some()
+        {
+            return Self::prepare();
+        }
+        host::check()?;
+        workspace.build_tools(&["--no-default-features", "--features=bootlace/cli"])?;
+        fs::write(stamp, built_at().unwrap_or_default())?;
+        Ok(workspace)
+    }
+
     pub fn prepare_on_any_host() -> Result<Self> {
         let workspace = Self::locate()?;
         static BUILT: Mutex<bool> = Mutex::new(false);
         let mut built = BUILT.lock().unwrap();
         if !*built && env::var_os(Self::TOOLS_BUILT).is_none() {
-            workspace.build_tools()?;
+            workspace.build_tools(&[])?;
             *built = true;
         }
         Ok(workspace)
@@ -60,14 +81,14 @@ impl Workspace {
         Ok(Self { root, tools, path })
     }
 
-    fn build_tools(&self) -> Result<()> {
+    fn build_tools(&self, features: &[&str]) -> Result<()> {
         let (shell, cargo) = (self.shell()?, cargo());
         // Cargo's progress is welcome in the long first build, and noise after it.
         let quiet = self.tools.join("bootlace").exists().then_some("--quiet");
         // With the whole workspace selected, features match `cargo test`'s and nothing is built twice.
         let build = cmd!(
             shell,
-            "{cargo} build --workspace --bin bootlace --bin lace0 --bin lace-llvm {quiet...}"
+            "{cargo} build --workspace --bin bootlace --bin lace0 --bin lace-llvm {features...} {quiet...}"
         );
         build.quiet().run().context("cannot build the Rust tools")
     }

@@ -9,8 +9,9 @@ use crate::base::error::{IoContext, Result, unreadable};
 use crate::base::files;
 use crate::base::tree::{Difference, Entry, Tree};
 use crate::build::Builder;
+use crate::config::manifest::Convert;
 use crate::config::project::Project;
-use crate::diff::{self, Diff};
+use crate::diff::{self, Converter, Diff};
 
 const FOLDER: &str = "differences";
 const REPORT_FILE: &str = "diff.txt";
@@ -28,16 +29,31 @@ pub struct Evidence {
 impl Evidence {
     /// Compares two paths, and writes the full account into `folder`.
     pub(crate) fn explain(
+        project: &Project,
         folder: PathBuf,
         [left, right]: [&Path; 2],
         sides: [&str; 2],
     ) -> Result<Evidence> {
-        let mut diff = diff::compare(left, right).map_err(unreadable)?;
+        let mut diff =
+            diff::compare_with(left, right, &converters(project)?).map_err(unreadable)?;
         [diff.left, diff.right] = sides.map(str::to_owned);
         let report = folder.join(REPORT_FILE);
         fs::write(&report, format!("{diff:#}")).cannot("write", &report)?;
         Ok(Evidence { folder, diff })
     }
+}
+
+/// The manifest's `[[convert]]` tables.
+pub fn converters(project: &Project) -> Result<Vec<Converter>> {
+    let converter = |convert: &Convert| {
+        let applies = convert.matcher(&project.manifest)?;
+        Ok(Converter::new(
+            applies,
+            convert.run.get_ref(),
+            &project.root,
+        ))
+    };
+    project.manifest.convert.iter().map(converter).collect()
 }
 
 /// Removes the evidence that an earlier run of `command` kept.
@@ -61,7 +77,7 @@ pub fn keep(
     };
     builder.write_tree(&tree(|difference| &difference.left), &left)?;
     builder.write_tree(&tree(|difference| &difference.right), &right)?;
-    Evidence::explain(folder, [&left, &right], sides)
+    Evidence::explain(&builder.project, folder, [&left, &right], sides)
 }
 
 pub fn folder(project: &Project, name: &str) -> PathBuf {

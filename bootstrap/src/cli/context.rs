@@ -169,6 +169,10 @@ impl Context {
         }
     }
 
+    pub fn observe(&self, event: &Event) {
+        self.listeners.observe(event);
+    }
+
     pub fn project(&self) -> Result<Project> {
         self.flags
             .manifest

@@ -7,10 +7,22 @@ use std::os::unix::fs::FileExt;
 use std::path::Path;
 use std::rc::Rc;
 
+use super::malformed;
+
+/// How much of a file may be held in memory at once. A header can claim any amount.
+pub const LARGEST_TABLE: u64 = 64 << 20;
+
+/// A small archive can claim to hold any amount.
+const MOST_SPOOLED: u64 = 8 << 30;
+
 const CHUNK: u64 = 64 << 10;
 
 /// A longer line is handed over in pieces of this size.
 const LONGEST_LINE: u64 = 64 << 10;
+
+const LONGEST_EXACT_LINE: u64 = 4 << 20;
+
+pub type Identity = (usize, u64, u64);
 
 #[derive(Clone)]
 pub struct Blob {
@@ -51,6 +63,36 @@ impl Blob {
 
     pub fn range(&self, range: &Range<u64>) -> Self {
         self.slice(range.start, range.end.saturating_sub(range.start))
+    }
+
+    /// All of the given stretch.
+    pub fn exactly(&self, range: &Range<u64>) -> io::Result<Self> {
+        if range.end > self.len && !range.is_empty() {
+            return Err(malformed("it is cut short"));
+        }
+        Ok(self.range(range))
+    }
+
+    /// The same for two blobs, while their files are open, exactly if they are one stretch of one file.
+    pub fn identity(&self) -> Identity {
+        (Rc::as_ptr(&self.file) as usize, self.start, self.len)
+    }
+
+    /// A stretch that must be in memory whole.
+    pub fn table(&self, range: &Range<u64>) -> io::Result<Vec<u8>> {
+        match self.exactly(range)? {
+            table if table.len > LARGEST_TABLE => {
+                Err(malformed("it needs more than 64 MiB at once"))
+            }
+            table => table.read(0, table.len),
+        }
+    }
+
+    pub fn for_each_chunk(&self, mut visit: impl FnMut(&[u8])) -> io::Result<()> {
+        for offset in (0..self.len).step_by(CHUNK as usize) {
+            visit(&self.read(offset, CHUNK)?);
+        }
+        Ok(())
     }
 
     pub fn read(&self, offset: u64, len: u64) -> io::Result<Vec<u8>> {
@@ -100,8 +142,69 @@ impl Blob {
         })
     }
 
+    /// Each line with its `\n`, and where it lies. Unlike the lines for show, these lose nothing.
+    pub fn exact_lines(&self) -> impl Iterator<Item = io::Result<(Range<u64>, String)>> + use<> {
+        let mut reader = BufReader::with_capacity(self.len.min(CHUNK) as usize, self.reader());
+        let mut end = 0;
+        std::iter::from_fn(move || {
+            let mut line = String::new();
+            match reader
+                .by_ref()
+                .take(LONGEST_EXACT_LINE)
+                .read_line(&mut line)
+            {
+                Ok(0) => None,
+                Ok(len) if len as u64 == LONGEST_EXACT_LINE => {
+                    Some(Err(malformed("a line is too long")))
+                }
+                read => Some(read.map(|len| {
+                    end += len as u64;
+                    (end - len as u64..end, line)
+                })),
+            }
+        })
+    }
+
     pub fn lines(&self) -> impl Iterator<Item = String> + use<> {
         self.located_lines().map(|(_, line)| line)
+    }
+}
+
+/// A temporary file that grows at its end.
+pub struct Spool(Blob);
+
+impl Spool {
+    pub fn new() -> io::Result<Self> {
+        Blob::whole(tempfile::tempfile()?).map(Self)
+    }
+
+    pub fn all(&self) -> Blob {
+        self.0.clone()
+    }
+
+    pub fn append(&mut self, contents: impl Read) -> io::Result<Blob> {
+        let start = self.0.len;
+        let mut contents = contents.take(MOST_SPOOLED + 1 - start);
+        let mut file = io::BufWriter::with_capacity(CHUNK as usize, &*self.0.file);
+        let len = io::copy(&mut contents, &mut file)?;
+        file.into_inner()?;
+        self.grow(len)?;
+        Ok(self.0.slice(start, len))
+    }
+
+    /// They take no room on the disk.
+    pub fn zeros(&mut self, len: u64) -> io::Result<()> {
+        self.grow(len)?;
+        self.0.file.set_len(self.0.len)?;
+        (&*self.0.file).seek(SeekFrom::End(0)).map(drop)
+    }
+
+    fn grow(&mut self, len: u64) -> io::Result<()> {
+        if len > MOST_SPOOLED - self.0.len {
+            return Err(malformed("it unpacks to more than 8 GiB"));
+        }
+        self.0.len += len;
+        Ok(())
     }
 }
 

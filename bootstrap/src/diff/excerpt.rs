@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use similar::{Algorithm, DiffTag};
+use similar::{Algorithm, DiffOp, DiffTag};
 
 use super::Row;
 
@@ -45,6 +45,22 @@ pub fn of(left: impl Iterator<Item = String>, right: impl Iterator<Item = String
     }
 }
 
+/// Every line of both sides.
+pub fn side_by_side(left: &[String], right: &[String]) -> Vec<Row> {
+    let edits = similar::capture_diff_slices(Algorithm::Myers, left, right);
+    let rows = edits.iter().flat_map(|edit| rows_of(edit, left, right));
+    rows.collect()
+}
+
+fn rows_of(edit: &DiffOp, left: &[String], right: &[String]) -> Vec<Row> {
+    let (tag, old, new) = edit.as_tag_tuple();
+    let (old, new) = (&left[old], &right[new]);
+    let pairs = (0..old.len().max(new.len())).map(|i| (old.get(i), new.get(i)));
+    pairs
+        .map(|(old, new)| row(old, new, tag != DiffTag::Equal))
+        .collect()
+}
+
 fn rows(left: &[String], right: &[String]) -> Vec<Row> {
     let edits = similar::capture_diff_slices(Algorithm::Myers, left, right);
     let mut rows = Vec::new();
@@ -52,11 +68,7 @@ fn rows(left: &[String], right: &[String]) -> Vec<Row> {
         if !rows.is_empty() {
             rows.push(GAP);
         }
-        for (tag, old, new) in hunk.iter().map(|edit| edit.as_tag_tuple()) {
-            let (old, new) = (&left[old], &right[new]);
-            let pairs = (0..old.len().max(new.len())).map(|i| (old.get(i), new.get(i)));
-            rows.extend(pairs.map(|(old, new)| row(old, new, tag != DiffTag::Equal)));
-        }
+        rows.extend(hunk.iter().flat_map(|edit| rows_of(edit, left, right)));
     }
     if rows.len() > MOST_ROWS {
         rows.truncate(MOST_ROWS);

@@ -1,4 +1,4 @@
-//! Recognises lines that differ only in a path or a time, or only in their order.
+//! Guesses from their look whether lines differ in a path or a time, or in their order.
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
@@ -20,8 +20,8 @@ const WEEKDAYS: &str = "Mon Tue Wed Thu Fri Sat Sun";
 
 pub enum Likeness {
     Same,
-    /// They differ, in these ways alone.
-    Only(Vec<Nature>),
+    /// They differ, in what looks like these.
+    Resembles(Vec<Nature>),
     Different,
 }
 
@@ -34,9 +34,9 @@ pub fn likeness(
     loop {
         match (left.next(), right.next()) {
             (None, None) if natures.is_empty() => return Likeness::Same,
-            (None, None) => return Likeness::Only(natures),
+            (None, None) => return Likeness::Resembles(natures),
             (Some(left), Some(right)) if left == right => {}
-            (Some(left), Some(right)) => match explain(&left, &right) {
+            (Some(left), Some(right)) => match resemblance(&left, &right) {
                 Some(found) => natures = Nature::distinct(natures.iter().chain(found).copied()),
                 None => return Likeness::Different,
             },
@@ -51,7 +51,7 @@ pub fn unordered_digest(lines: impl Iterator<Item = String>) -> u64 {
     lines.fold(0, |sum, line| sum.wrapping_add(hasher.hash_one(line)))
 }
 
-fn explain(left: &str, right: &str) -> Option<&'static [Nature]> {
+pub fn resemblance(left: &str, right: &str) -> Option<&'static [Nature]> {
     let (left_timeless, right_timeless) = (mask(left, time_at), mask(right, time_at));
     if left_timeless == right_timeless {
         Some(&[Nature::Timestamp])
@@ -102,16 +102,18 @@ fn shape_at(shape: &str, text: &str) -> Option<usize> {
 /// Seconds since 1970 look like any large constant, so the line must also speak of time.
 fn epoch_at(before: &str, rest: &str) -> Option<usize> {
     let len = shape_at("1999999999", rest)?;
-    let before = before.to_lowercase();
-    let speaks_of_time = ["time", "date", "built", "epoch"]
-        .iter()
-        .any(|word| before.contains(word));
+    let mut words = before.rsplit(|c: char| !c.is_ascii_alphabetic()).take(16);
+    let speaks_of_time = words.any(|word| {
+        let known = ["time", "timestamp", "mtime", "date", "built", "epoch"];
+        known.iter().any(|known| word.eq_ignore_ascii_case(known))
+    });
     (speaks_of_time && !rest[len..].starts_with(|c: char| c.is_ascii_digit())).then_some(len)
 }
 
 fn path_at(before: &str, rest: &str) -> Option<usize> {
     let after_flag = before.ends_with("-I") || before.ends_with("-L");
-    if before.ends_with(is_path_character) && !after_flag {
+    let after_operand = before.ends_with([')', ']']);
+    if before.ends_with(is_path_character) && !after_flag || after_operand {
         return None;
     }
     let drive = match rest.as_bytes() {
@@ -149,29 +151,37 @@ mod tests {
     fn paths_and_times_are_recognised() {
         let path = Some(&[Nature::EmbeddedPath][..]);
         let time = Some(&[Nature::Timestamp][..]);
-        assert_eq!(explain("-I/home/a/inc x", "-I/srv/longer/inc x"), path);
-        assert_eq!(explain(r"C:\a\m.c", r"D:\bb\m.c"), path);
-        assert_eq!(explain("ccAb3xYz.o", "cc09QrsT.o"), path);
+        assert_eq!(resemblance("-I/home/a/inc x", "-I/srv/longer/inc x"), path);
+        assert_eq!(resemblance(r"C:\a\m.c", r"D:\bb\m.c"), path);
+        assert_eq!(resemblance("ccAb3xYz.o", "cc09QrsT.o"), path);
         assert_eq!(
-            explain("Jan  5 2024 10:00:01", "Dec 25 2025 23:59:59"),
+            resemblance("Jan  5 2024 10:00:01", "Dec 25 2025 23:59:59"),
             time
         );
         assert_eq!(
-            explain("at 2024-01-05T10:00:01Z", "at 2025-12-25T23:59:59Z"),
+            resemblance("at 2024-01-05T10:00:01Z", "at 2025-12-25T23:59:59Z"),
             time
         );
         assert_eq!(
-            explain("build_time 1700000000", "build_time 1700000009"),
+            resemblance("build_time 1700000000", "build_time 1700000009"),
             time
         );
     }
 
     #[test]
     fn look_alikes_are_not() {
-        assert_eq!(explain("x = a /b", "x = a /c"), None);
-        assert_eq!(explain("x //one", "x //two"), None);
-        assert_eq!(explain("ret i32 1073741824", "ret i32 1073741825"), None);
-        assert_eq!(explain("/a/b ok", "/c/d failed"), None);
-        assert_eq!(explain("v1 10:00:01", "v2 10:00:02"), None);
+        assert_eq!(resemblance("x = a /b", "x = a /c"), None);
+        assert_eq!(resemblance("(n)/width/2", "(n)/height/4"), None);
+        assert_eq!(
+            resemblance("runtime(1073741824)", "runtime(1610612736)"),
+            None
+        );
+        assert_eq!(resemblance("x //one", "x //two"), None);
+        assert_eq!(
+            resemblance("ret i32 1073741824", "ret i32 1073741825"),
+            None
+        );
+        assert_eq!(resemblance("/a/b ok", "/c/d failed"), None);
+        assert_eq!(resemblance("v1 10:00:01", "v2 10:00:02"), None);
     }
 }

@@ -27,6 +27,28 @@ impl Diff {
         }
         Nature::distinct(self.files.iter().flat_map(|file| file.only.clone()))
     }
+
+    /// What the differences look like, where [`only`](Self::only) can promise nothing. A guess.
+    pub fn hints(&self) -> Vec<Nature> {
+        if !self.only().is_empty() {
+            return Vec::new();
+        }
+        likely(self.files.iter().map(|file| (&file.only, &file.hints)))
+    }
+}
+
+/// Takes the `only` and the `hints` of some parts, and gives them all if each part has one.
+pub(super) fn likely<'a>(
+    causes: impl Iterator<Item = (&'a Vec<Nature>, &'a Vec<Nature>)>,
+) -> Vec<Nature> {
+    let mut natures = Vec::new();
+    for (only, hints) in causes {
+        if only.is_empty() && hints.is_empty() {
+            return Vec::new();
+        }
+        natures.extend(only.iter().chain(hints));
+    }
+    Nature::distinct(natures)
 }
 
 /// One file that differs.
@@ -39,8 +61,10 @@ pub struct FileDiff {
     pub change: Change,
     /// What the contents were read as, if they were read.
     pub format: Option<Format>,
-    /// The natures that account for the whole difference; empty if some of it has none.
+    /// The files are equal once the parts of these natures are taken out. Empty if they are not.
     pub only: Vec<Nature>,
+    /// What the whole difference looks like, if `only` is empty. A guess.
+    pub hints: Vec<Nature>,
     /// The parts that differ; those with no known nature come first.
     pub items: Vec<Item>,
     /// Differing items beyond those listed.
@@ -58,11 +82,39 @@ impl FileDiff {
             change,
             format: None,
             only: Vec::new(),
+            hints: Vec::new(),
             items: Vec::new(),
             more_items: 0,
             moved: 0,
             note: None,
         }
+    }
+
+    pub(super) fn add_note(&mut self, note: String) {
+        self.note = Some(match self.note.take() {
+            Some(earlier) => format!("{earlier}; {note}"),
+            None => note,
+        });
+    }
+
+    /// For when something differs that the ledger did not see.
+    pub(super) fn withdraw_promise(&mut self) {
+        self.hints.append(&mut self.only);
+    }
+
+    pub(super) fn is_explained(&self) -> bool {
+        !(self.items.is_empty() && self.only.is_empty() && self.hints.is_empty())
+    }
+
+    /// Whether debug info differs, and no code that would account for that.
+    pub(super) fn shows_debug_info(&self) -> bool {
+        self.items
+            .iter()
+            .any(|item| item.only == [Nature::DebugInfo])
+            && self
+                .items
+                .iter()
+                .all(|item| item.kind != ItemKind::Function || !item.hints.is_empty())
     }
 }
 
@@ -96,12 +148,22 @@ pub enum Format {
     Elf,
     /// PE programs and COFF objects.
     Pe,
-    /// tar, tar.gz, zip and ar.
+    /// tar, zip and ar, and compressed files.
     Archive,
     /// Any other text.
     Text,
     /// Anything else, and malformed files.
     Bytes,
+    /// Mach-O objects, programs, libraries and universal files.
+    MachO,
+    /// WebAssembly modules and objects.
+    Wasm,
+    /// Java class files.
+    JavaClass,
+    /// LLVM bitcode, as `llvm-dis` prints it.
+    LlvmBitcode,
+    /// The text that a [`Converter`](super::Converter) printed.
+    Converted,
 }
 
 /// A kind of difference that has a well-known cause.
@@ -115,10 +177,12 @@ pub enum Nature {
     DebugInfo,
     /// A date or a time, in a header or in text.
     Timestamp,
-    /// A GNU build id, or a PE debug directory.
+    /// A build id, a Mach-O UUID, or the id of a PE program's debug file.
     BuildId,
-    /// An absolute path, or the name of a temporary file.
+    /// The name of a source file, or another path.
     EmbeddedPath,
+    /// A Mach-O signature, apart from what it permits.
+    Signature,
 }
 
 impl Nature {
@@ -140,10 +204,25 @@ pub struct Item {
     pub name: String,
     /// `Content`, `OnlyLeft` or `OnlyRight`.
     pub change: Change,
-    /// As [`FileDiff::only`], for this item.
+    /// The nature that the format gives to the whole of this item, if any.
     pub only: Vec<Nature>,
+    /// What the difference in it looks like. A guess.
+    pub hints: Vec<Nature>,
     /// The first lines that differ, with some around them.
     pub excerpt: Vec<Row>,
+}
+
+impl Item {
+    pub(super) fn other(name: &str, excerpt: Vec<Row>) -> Self {
+        Self {
+            kind: ItemKind::Other,
+            name: name.to_owned(),
+            change: Change::Content,
+            only: Vec::new(),
+            hints: Vec::new(),
+            excerpt,
+        }
+    }
 }
 
 /// What an [`Item`] is.

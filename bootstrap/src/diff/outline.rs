@@ -2,18 +2,30 @@
 //!
 //! A format splits its file into named parts and gives each as lines that do not depend on where
 //! the part lies. Parts are paired by name, so one that merely moved compares equal.
+//! Those lines leave things out and guess at addresses, so they explain, and promise nothing.
 
 use std::collections::HashMap;
 use std::io;
 
 use super::blob::Blob;
+use super::ledger::Account;
 use super::masks::{self, Likeness};
-use super::{Change, FileDiff, Item, ItemKind, Nature, excerpt, plain};
+use super::{Change, FileDiff, Item, ItemKind, Nature, bytes, excerpt, model};
 
 /// Past this many parts, a file's outline would cost too much memory.
 pub const MOST_PARTS: usize = 250_000;
 
-const MOST_ITEMS: usize = 20;
+pub const MOST_ITEMS: usize = 20;
+
+const MOST_WHOLE_FUNCTIONS: usize = 1000;
+const LONGEST_WHOLE_FUNCTION: usize = 5000;
+
+/// How much is shown of the parts that differ.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Extent {
+    Excerpts,
+    WholeFunctions,
+}
 
 pub type Lines<'a> = Box<dyn Iterator<Item = String> + 'a>;
 
@@ -21,6 +33,13 @@ pub struct Part {
     pub kind: ItemKind,
     pub name: String,
     pub role: Role,
+}
+
+impl Part {
+    pub fn new(kind: ItemKind, name: impl Into<String>, role: Role) -> Self {
+        let name = name.into();
+        Self { kind, name, role }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -31,6 +50,8 @@ pub enum Role {
     Pool,
     /// Whatever differs in it is of this nature.
     Always(Nature),
+    /// Attributes that a change in the other parts may bring along, so they count when none does.
+    Detail,
     /// A table that follows from the other parts and their places, so it is no news when they differ.
     Derived,
 }
@@ -39,6 +60,12 @@ pub enum Content<'a> {
     Lines(Lines<'a>),
     /// Too large, or of no known structure.
     Bytes(Blob),
+}
+
+impl<'a> Content<'a> {
+    pub fn lines(lines: impl IntoIterator<Item = String> + 'a) -> Self {
+        Self::Lines(Box::new(lines.into_iter()))
+    }
 }
 
 pub trait Outline {
@@ -56,35 +83,94 @@ pub trait Outline {
 /// A part's index on the left and on the right.
 type Pair = (Option<usize>, Option<usize>);
 
-/// Fills in `diff`. It is left with no item and no nature if the parts explain nothing.
-pub fn compare<O: Outline>(left: &O, right: &O, diff: &mut FileDiff) -> io::Result<()> {
-    let sides = Sides { left, right };
-    let pairs = pair_up(left.parts(), right.parts());
-    let (derived, primary): (Vec<Pair>, Vec<Pair>) = pairs
-        .into_iter()
-        .partition(|&pair| sides.part(pair).role == Role::Derived);
+/// A part that differs.
+struct Finding {
+    pair: Pair,
+    only: Vec<Nature>,
+    hints: Vec<Nature>,
+}
 
-    let mut differing = sides.differing(&primary)?;
-    diff.moved = sides.count_moved(&primary, &differing);
-    // A stamp shifts nothing, so it is no excuse for a table that differs.
-    let is_stamp = |only: &[Nature]| matches!(only, [Nature::BuildId | Nature::Timestamp]);
-    if diff.moved == 0 && differing.iter().all(|(_, only)| is_stamp(only)) {
-        differing.extend(sides.differing(&derived)?);
+impl Finding {
+    fn has_cause(&self) -> bool {
+        !self.only.is_empty() || !self.hints.is_empty()
     }
-    if differing.iter().all(|(_, only)| !only.is_empty()) {
-        let order = (diff.moved > 0).then_some(Nature::Order);
-        let natures = differing.iter().flat_map(|(_, only)| only.clone());
-        diff.only = Nature::distinct(natures.chain(order));
+}
+
+/// Fills in `diff`. It is left with no item, nature or hint if the parts explain nothing.
+pub fn compare<O: Outline>(
+    left: &O,
+    right: &O,
+    accounts: impl FnOnce() -> io::Result<(Account, Account)>,
+    extent: Extent,
+    diff: &mut FileDiff,
+) -> io::Result<()> {
+    let mut sides = Sides {
+        left,
+        right,
+        takes_shortcuts: true,
+    };
+    let pairs = pair_up(left.parts(), right.parts());
+    let with_role = |wanted: fn(Role) -> bool| -> Vec<Pair> {
+        let pairs = pairs.iter().copied();
+        pairs
+            .filter(|&pair| wanted(part_of(left, right, pair).role))
+            .collect()
+    };
+    let primary = with_role(|role| !matches!(role, Role::Detail | Role::Derived));
+    let mut found = sides.differing(&primary)?;
+    if found.iter().all(Finding::has_cause)
+        && found.iter().any(|part| part.hints == [Nature::Order])
+    {
+        // Where constants changed places, code that is the same byte for byte now uses other ones.
+        sides.takes_shortcuts = false;
+        found = sides.differing(&primary)?;
+    }
+    diff.moved = sides.count_moved(&primary, &found);
+
+    let is_function =
+        |finding: &Finding| part_of(left, right, finding.pair).kind == ItemKind::Function;
+    let code_differs = found
+        .iter()
+        .any(|part| is_function(part) && !part.has_cause());
+    // Debug info can hold the names of functions, which then seem to differ.
+    let may_be_harmless =
+        !code_differs || found.iter().any(|part| part.only == [Nature::DebugInfo]);
+    let accounts = may_be_harmless.then(accounts).and_then(Result::ok);
+    let only = accounts
+        .as_ref()
+        .and_then(|(left, right)| left.only(right, false));
+    diff.only = only.unwrap_or_default();
+    let mut outside = None;
+    if !diff.only.is_empty() {
+        // Whatever else seems to differ has only shifted.
+        found.retain(|part| part.only.iter().any(|nature| diff.only.contains(nature)));
+        diff.moved *= usize::from(diff.only.contains(&Nature::Order));
+    } else if found.iter().all(Finding::has_cause) {
+        found.extend(sides.differing(&with_role(|role| role == Role::Detail))?);
+        if let Some((left, right)) = &accounts {
+            outside = bytes::outside_the_parts(left, right)?;
+        }
+        if outside.is_none() && found.iter().all(Finding::has_cause) {
+            sides.look_further(&with_role(|role| role == Role::Derived), &mut found, diff)?;
+        }
     }
 
     // What has no known cause matters most, and code more than data.
-    differing.sort_by_key(|(pair, only)| {
-        let is_function = sides.part(*pair).kind == ItemKind::Function;
-        (!only.is_empty(), !is_function, only == &[Nature::DebugInfo])
+    found.sort_by_key(|part| {
+        (
+            part.has_cause(),
+            !is_function(part),
+            part.only == [Nature::DebugInfo],
+        )
     });
-    diff.more_items = differing.len().saturating_sub(MOST_ITEMS);
-    for (pair, only) in differing.into_iter().take(MOST_ITEMS) {
-        diff.items.push(sides.item(pair, only)?);
+    let most = match extent {
+        Extent::Excerpts => MOST_ITEMS,
+        Extent::WholeFunctions => MOST_WHOLE_FUNCTIONS,
+    };
+    diff.more_items = found.len().saturating_sub(most);
+    diff.items.extend(outside);
+    for finding in found.into_iter().take(most) {
+        diff.items.push(sides.item(finding, extent)?);
     }
     Ok(())
 }
@@ -107,43 +193,70 @@ fn pair_up(left: &[Part], right: &[Part]) -> Vec<Pair> {
     pairs
 }
 
+fn part_of<'a, O: Outline>(left: &'a O, right: &'a O, pair: Pair) -> &'a Part {
+    match pair {
+        (Some(index), _) => &left.parts()[index],
+        (None, Some(index)) => &right.parts()[index],
+        (None, None) => unreachable!("a pair has at least one side"),
+    }
+}
+
 struct Sides<'a, O> {
     left: &'a O,
     right: &'a O,
+    takes_shortcuts: bool,
 }
 
 impl<O: Outline> Sides<'_, O> {
     fn part(&self, pair: Pair) -> &Part {
-        match pair {
-            (Some(index), _) => &self.left.parts()[index],
-            (None, Some(index)) => &self.right.parts()[index],
-            (None, None) => unreachable!("a pair has at least one side"),
-        }
+        part_of(self.left, self.right, pair)
     }
 
-    fn differing(&self, pairs: &[Pair]) -> io::Result<Vec<(Pair, Vec<Nature>)>> {
-        let mut differing = Vec::new();
+    /// For files that are not equal without their harmless parts, though all parts so far have a cause.
+    fn look_further(
+        &self,
+        derived: &[Pair],
+        found: &mut Vec<Finding>,
+        diff: &mut FileDiff,
+    ) -> io::Result<()> {
+        let is_guessed = |part: &Finding| part.only.is_empty();
+        if diff.moved > 0 || found.iter().any(is_guessed) {
+            let natures = model::likely(found.iter().map(|part| (&part.only, &part.hints)));
+            let order = (diff.moved > 0).then_some(Nature::Order);
+            diff.hints = Nature::distinct(natures.into_iter().chain(order));
+            return Ok(());
+        }
+        if !found.is_empty() {
+            diff.add_note("it also differs outside the parts with a known cause".to_owned());
+        }
+        found.extend(self.differing(derived)?);
+        Ok(())
+    }
+
+    fn differing(&self, pairs: &[Pair]) -> io::Result<Vec<Finding>> {
+        let mut found = Vec::new();
         for &pair in pairs {
             let likeness = match pair {
                 (Some(left), Some(right)) => self.likeness(left, right)?,
                 _ => Likeness::Different,
             };
-            let only = match (likeness, self.part(pair).role) {
-                (Likeness::Same, _) => continue,
-                (Likeness::Only(natures), Role::Always(nature)) => {
-                    Nature::distinct(natures.into_iter().chain([nature]))
-                }
-                (Likeness::Different, Role::Always(nature)) => vec![nature],
-                (Likeness::Only(natures), _) => natures,
-                (Likeness::Different, _) => Vec::new(),
+            let mut hints = match likeness {
+                Likeness::Same => continue,
+                Likeness::Resembles(natures) => natures,
+                Likeness::Different => Vec::new(),
             };
-            differing.push((pair, only));
+            let only = match self.part(pair).role {
+                Role::Always(nature) => vec![nature],
+                _ => Vec::new(),
+            };
+            hints.retain(|hint| !only.contains(hint));
+            found.push(Finding { pair, only, hints });
         }
-        Ok(differing)
+        Ok(found)
     }
 
     fn likeness(&self, left: usize, right: usize) -> io::Result<Likeness> {
-        if self.left.plainly_same(left, self.right, right)? {
+        if self.takes_shortcuts && self.left.plainly_same(left, self.right, right)? {
             return Ok(Likeness::Same);
         }
         let contents = || io::Result::Ok((self.left.content(left)?, self.right.content(right)?));
@@ -159,15 +272,15 @@ impl<O: Outline> Sides<'_, O> {
             && let (Content::Lines(left), Content::Lines(right)) = contents()?
             && masks::unordered_digest(left) == masks::unordered_digest(right)
         {
-            return Ok(Likeness::Only(vec![Nature::Order]));
+            return Ok(Likeness::Resembles(vec![Nature::Order]));
         }
         Ok(likeness)
     }
 
     /// The fewest unchanged parts that must be moved to turn one order into the other.
-    fn count_moved(&self, pairs: &[Pair], differing: &[(Pair, Vec<Nature>)]) -> usize {
+    fn count_moved(&self, pairs: &[Pair], found: &[Finding]) -> usize {
         let mut changed = vec![false; self.left.parts().len()];
-        for index in differing.iter().filter_map(|((left, _), _)| *left) {
+        for index in found.iter().filter_map(|finding| finding.pair.0) {
             changed[index] = true;
         }
         let places = pairs.iter().filter_map(|&(left, right)| {
@@ -188,12 +301,20 @@ impl<O: Outline> Sides<'_, O> {
         count - ends.len()
     }
 
-    fn item(&self, pair: Pair, only: Vec<Nature>) -> io::Result<Item> {
+    fn item(&self, finding: Finding, extent: Extent) -> io::Result<Item> {
+        let Finding { pair, only, hints } = finding;
+        let part = self.part(pair);
         let left = pair.0.map(|part| self.left.content(part)).transpose()?;
         let right = pair.1.map(|part| self.right.content(part)).transpose()?;
         let excerpt = match (left, right) {
             (Some(Content::Bytes(left)), Some(Content::Bytes(right))) => {
-                plain::bytes(&left, &right)?.excerpt
+                bytes::first_run(&left, &right)?
+            }
+            (left, right)
+                if extent == Extent::WholeFunctions && part.kind == ItemKind::Function =>
+            {
+                let whole = |side| Vec::from_iter(lines_of(side).take(LONGEST_WHOLE_FUNCTION));
+                excerpt::side_by_side(&whole(left), &whole(right))
             }
             (left, right) => excerpt::of(lines_of(left), lines_of(right)).rows,
         };
@@ -202,12 +323,12 @@ impl<O: Outline> Sides<'_, O> {
             (None, Some(_)) => Change::OnlyRight,
             _ => Change::Content,
         };
-        let part = self.part(pair);
         Ok(Item {
             kind: part.kind,
             name: part.name.clone(),
             change,
             only,
+            hints,
             excerpt,
         })
     }

@@ -49,7 +49,7 @@ impl Diff {
         line += &match (self.sole_side(file.change), file.change, &file.note) {
             (Some(side), ..) => format!("only in {side}"),
             (None, Change::ExecutableBit | Change::Type, Some(note)) => note.clone(),
-            _ => format!("differs{}", only_in(&file.only)),
+            _ => format!("differs{}", cause(&file.only, &file.hints)),
         };
         if let Some(format) = file.format {
             line += &format!(" ({format})");
@@ -95,7 +95,7 @@ impl Diff {
         };
         match self.sole_side(item.change) {
             Some(side) => format!("{kind}{}, only in {side}", item.name),
-            None => format!("{kind}{}{}", item.name, only_in(&item.only)),
+            None => format!("{kind}{}{}", item.name, cause(&item.only, &item.hints)),
         }
     }
 }
@@ -117,12 +117,20 @@ fn excerpt(rows: &[Row], f: &mut Formatter<'_>) -> fmt::Result {
     Ok(())
 }
 
-fn only_in(natures: &[Nature]) -> String {
-    let names: Vec<String> = natures.iter().map(Nature::to_string).collect();
+fn cause(only: &[Nature], hints: &[Nature]) -> String {
+    let guess = |nature: &Nature| match nature {
+        Nature::Order => "another order".to_owned(),
+        other => other.to_string(),
+    };
+    let only = list(" only in", only.iter().map(Nature::to_string).collect());
+    only + &list("; looks like", hints.iter().map(guess).collect())
+}
+
+fn list(lead: &str, names: Vec<String>) -> String {
     match names.split_last() {
         None => String::new(),
-        Some((only, [])) => format!(" only in {only}"),
-        Some((last, others)) => format!(" only in {} and {last}", others.join(", ")),
+        Some((only, [])) => format!("{lead} {only}"),
+        Some((last, others)) => format!("{lead} {} and {last}", others.join(", ")),
     }
 }
 
@@ -134,6 +142,7 @@ impl Display for Nature {
             Self::Timestamp => "a timestamp",
             Self::BuildId => "the build id",
             Self::EmbeddedPath => "an embedded path",
+            Self::Signature => "the signature",
         })
     }
 }
@@ -148,6 +157,11 @@ impl Display for Format {
             Self::Archive => "archive",
             Self::Text => "text",
             Self::Bytes => "bytes",
+            Self::MachO => "Mach-O",
+            Self::Wasm => "WebAssembly",
+            Self::JavaClass => "Java class",
+            Self::LlvmBitcode => "LLVM bitcode",
+            Self::Converted => "converted to text",
         })
     }
 }

@@ -1,21 +1,25 @@
 //! Compares folders and archives, entry by entry.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::HashMap;
 use std::fs;
+
 use std::io;
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use super::archive::{self, Member};
-use super::blob::Blob;
-use super::packing::{header_items, item};
-use super::{Change, FileDiff, Format, Nature, at, file, plain};
+use super::archive::{self, Archive, packing};
+use super::blob::{Blob, Identity};
+use super::file::Pair;
+use super::outline::Extent;
+use super::{Change, Converter, FileDiff, at, bytes};
 
 /// Further files are named as differing, but not read for how.
 const MOST_EXPLAINED: usize = 100;
 
 const DEEPEST_NESTING: usize = 4;
 
+#[derive(Clone)]
 pub struct Entry {
     pub path: PathBuf,
     pub node: Node,
@@ -63,6 +67,13 @@ impl Node {
         })
     }
 
+    fn identity(&self) -> Option<Identity> {
+        match self {
+            Self::Member { blob, .. } => Some(blob.identity()),
+            _ => None,
+        }
+    }
+
     fn description(&self) -> String {
         match self {
             Self::File { .. } | Self::Member { .. } => "a file".to_owned(),
@@ -73,14 +84,24 @@ impl Node {
     }
 }
 
-pub fn compare_paths(left: &Path, right: &Path) -> io::Result<Vec<FileDiff>> {
+pub fn compare_paths(
+    left: &Path,
+    right: &Path,
+    converters: &[Converter],
+) -> io::Result<Vec<FileDiff>> {
     let node = |path: &Path| match Node::on_disk(path, &fs::metadata(path).map_err(at(path))?)? {
         Node::Special => Err(at(path)(io::Error::other(
             "this is neither a file nor a folder",
         ))),
         node => Ok(node),
     };
-    let mut walk = Walk::default();
+    let mut walk = Walk {
+        converters,
+        roots: [left, right],
+        found: Vec::new(),
+        explained: 0,
+        depth: 0,
+    };
     match (node(left)?, node(right)?) {
         (Node::Folder, Node::Folder) => walk.trees("", entries_of(left)?, entries_of(right)?)?,
         (Node::Folder, _) | (_, Node::Folder) => {
@@ -94,7 +115,7 @@ pub fn compare_paths(left: &Path, right: &Path) -> io::Result<Vec<FileDiff>> {
             }
             walk.trees("", left_entries, right_entries)?;
         }
-        (left, right) => walk.nodes("", &left, &right)?,
+        (left, right) => walk.nodes("", &left, &right, &mut Known::new())?,
     }
     Ok(walk.found)
 }
@@ -107,7 +128,7 @@ fn entries_of(root: &Path) -> io::Result<Vec<Entry>> {
                 "a folder can only be compared with a folder or an archive",
             )));
         }
-        let members = archive::members(&Blob::open(root)?).map_err(at(root))?;
+        let members = Archive::read(&Blob::open(root)?).map_err(at(root))?.members;
         return Ok(members.into_iter().map(|member| member.entry).collect());
     }
     let mut entries = Vec::new();
@@ -148,53 +169,80 @@ fn strip_root(entries: &mut [Entry]) {
     }
 }
 
-/// Keyed by path and by how many of that path came before. A folder counts only when it is empty,
-/// since archives need not list the others.
-fn index(entries: Vec<Entry>) -> BTreeMap<(PathBuf, usize), Node> {
-    let mut nodes = BTreeMap::new();
-    for Entry { path, node } in entries {
-        let earlier = nodes
-            .range((path.clone(), 0)..(path.clone(), usize::MAX))
-            .next_back();
+/// A path as bytes that sort as paths do, only faster, and how many of that path came before.
+type Key = (Vec<u8>, usize);
+
+/// Sorted by key. A folder counts only when it is empty, since archives need not list the others.
+fn index(entries: Vec<Entry>) -> Vec<(Key, Entry)> {
+    let key = |entry: &Entry| {
+        let mut bytes = entry.path.as_os_str().as_bytes().to_vec();
+        bytes
+            .iter_mut()
+            .filter(|byte| **byte == b'/')
+            .for_each(|slash| *slash = 0);
+        (bytes, 0)
+    };
+    let mut sorted = Vec::from_iter(entries.into_iter().map(|entry| (key(&entry), entry)));
+    sorted.sort_by(|(a, _), (b, _)| a.cmp(b));
+    let mut kept: Vec<(Key, Entry)> = Vec::new();
+    for ((bytes, _), entry) in sorted {
+        kept.pop_if(|(_, last)| {
+            matches!(last.node, Node::Folder) && entry.path.starts_with(&last.path)
+        });
+        let earlier = kept.last().filter(|((last, _), _)| *last == bytes);
         let repeat = earlier.map_or(0, |((_, repeat), _)| repeat + 1);
-        nodes.insert((path, repeat), node);
-    }
-    let keys: Vec<_> = nodes.keys().cloned().collect();
-    for (position, key) in keys.iter().enumerate() {
-        let has_more = keys
-            .get(position + 1)
-            .is_some_and(|(next, _)| next.starts_with(&key.0));
-        if matches!(nodes[key], Node::Folder) && (has_more || key.0.as_os_str().is_empty()) {
-            nodes.remove(key);
+        if !bytes.is_empty() || !matches!(entry.node, Node::Folder) {
+            kept.push(((bytes, repeat), entry));
         }
     }
-    nodes
+    kept
 }
 
-#[derive(Default)]
-struct Walk {
+/// Which members are the same. Hard links share their contents, which are read once.
+type Known = HashMap<(Identity, Identity), bool>;
+
+struct Walk<'a> {
+    converters: &'a [Converter],
+    /// The paths that were given.
+    roots: [&'a Path; 2],
     found: Vec<FileDiff>,
     explained: usize,
     depth: usize,
 }
 
-impl Walk {
+impl Walk<'_> {
     fn trees(&mut self, prefix: &str, left: Vec<Entry>, right: Vec<Entry>) -> io::Result<()> {
-        let (left, right) = (index(left), index(right));
-        let keys: BTreeSet<_> = left.keys().chain(right.keys()).collect();
-        for key in keys {
-            let separator = if prefix.is_empty() { "" } else { "/" };
-            let path = format!("{prefix}{separator}{}", key.0.display());
-            match (left.get(key), right.get(key)) {
-                (Some(left), Some(right)) => self.nodes(&path, left, right)?,
-                (Some(_), None) => self.found.push(FileDiff::new(&path, Change::OnlyLeft)),
-                _ => self.found.push(FileDiff::new(&path, Change::OnlyRight)),
+        let [mut left, mut right] = [left, right].map(|side| index(side).into_iter().peekable());
+        let separator = if prefix.is_empty() { "" } else { "/" };
+        let path = |entry: &Entry| format!("{prefix}{separator}{}", entry.path.display());
+        let mut known = Known::new();
+        loop {
+            let ours =
+                left.next_if(|(ours, _)| right.peek().is_none_or(|(theirs, _)| ours <= theirs));
+            let theirs =
+                right.next_if(|(theirs, _)| ours.as_ref().is_none_or(|(ours, _)| ours == theirs));
+            match (ours, theirs) {
+                (Some((_, ours)), Some((_, theirs))) => {
+                    self.nodes(&path(&ours), &ours.node, &theirs.node, &mut known)?
+                }
+                (Some((_, ours)), None) => self
+                    .found
+                    .push(FileDiff::new(&path(&ours), Change::OnlyLeft)),
+                (None, Some((_, theirs))) => self
+                    .found
+                    .push(FileDiff::new(&path(&theirs), Change::OnlyRight)),
+                (None, None) => return Ok(()),
             }
         }
-        Ok(())
     }
 
-    fn nodes(&mut self, path: &str, left: &Node, right: &Node) -> io::Result<()> {
+    fn nodes(
+        &mut self,
+        path: &str,
+        left: &Node,
+        right: &Node,
+        known: &mut Known,
+    ) -> io::Result<()> {
         let (Some(left_file), Some(right_file)) = (left.open()?, right.open()?) else {
             let (left, right) = (left.description(), right.description());
             if left != right {
@@ -210,10 +258,23 @@ impl Walk {
                 format!("only the {side} is executable"),
             );
         }
-        if left_file.0.same_as(&right_file.0)? {
-            return Ok(());
+        let members = left.identity().zip(right.identity());
+        let is_same = match members.and_then(|members| known.get(&members)) {
+            Some(&is_same) => is_same,
+            None => left_file.0.same_as(&right_file.0)?,
+        };
+        known.extend(members.map(|members| (members, is_same)));
+        if !is_same {
+            self.contents(path, &left_file.0, &right_file.0)?;
+            if let Some(last) = self
+                .found
+                .last_mut()
+                .filter(|last| last.path == path && left_file.1 != right_file.1)
+            {
+                last.withdraw_promise();
+            }
         }
-        self.contents(path, &left_file.0, &right_file.0)
+        Ok(())
     }
 
     fn noted(&mut self, path: &str, change: Change, note: String) {
@@ -230,78 +291,80 @@ impl Walk {
             self.found.push(FileDiff::new(path, Change::Content));
             return Ok(());
         }
-        let mut unreadable = None;
-        if self.depth < DEEPEST_NESTING
-            && archive::is_archive_blob(left)?
-            && archive::is_archive_blob(right)?
-        {
-            match archive::members(left).and_then(|members| Ok((members, archive::members(right)?)))
-            {
-                Ok(members) => return self.archives(path, (left, right), members),
-                Err(error) => unreadable = Some(format!("not read as an archive: {error}")),
+        let pair = Pair {
+            path,
+            left,
+            right,
+            extent: Extent::Excerpts,
+        };
+        let mut notes = Vec::new();
+        if let Some((converter, name)) = self.converter_for(path) {
+            match pair.converted(converter, name) {
+                Ok(diff) => {
+                    self.found.push(diff);
+                    return Ok(());
+                }
+                Err(error) => notes.push(error.to_string()),
             }
         }
-        let mut diff = file::explain(path, left, right)?;
-        diff.note = diff.note.or(unreadable);
+        if self.depth < DEEPEST_NESTING
+            && archive::has_members(left)?
+            && archive::has_members(right)?
+        {
+            match Archive::read(left).and_then(|left| Ok((left, Archive::read(right)?))) {
+                Ok((left, right)) => return self.archives(pair, &left, &right),
+                Err(error) => notes.push(format!("not read as an archive: {error}")),
+            }
+        }
+        let mut diff = pair.explain()?;
+        notes.into_iter().for_each(|note| diff.add_note(note));
         self.found.push(diff);
         Ok(())
     }
 
-    fn archives(
-        &mut self,
-        path: &str,
-        blobs: (&Blob, &Blob),
-        members: (Vec<Member>, Vec<Member>),
-    ) -> io::Result<()> {
-        let mut packing = FileDiff::new(path, Change::Content);
-        packing.format = Some(Format::Archive);
-        packing.items = header_items(&members.0, &members.1);
-        let times = (
-            archive::compression_time(blobs.0)?,
-            archive::compression_time(blobs.1)?,
-        );
-        if let (Some(left), Some(right)) = times {
-            let lines = |time: u32| vec![time.to_string()];
-            packing.items.extend(item(
-                "gzip timestamp",
-                Some(Nature::Timestamp),
-                lines(left),
-                lines(right),
-            ));
-        }
-
-        let entries = |members: Vec<Member>| -> Vec<Entry> {
-            members.into_iter().map(|member| member.entry).collect()
+    /// A file that was given itself goes by either of the paths that were given.
+    fn converter_for<'a>(&'a self, path: &'a str) -> Option<(&'a Converter, &'a Path)> {
+        let names = if path.is_empty() {
+            self.roots
+        } else {
+            [Path::new(path); 2]
         };
-        let (mut left, mut right) = (entries(members.0), entries(members.1));
-        if let (Some(left_root), Some(right_root)) = (sole_root(&left), sole_root(&right))
+        self.converters.iter().find_map(|converter| {
+            let name = names.into_iter().find(|name| converter.applies_to(name))?;
+            Some((converter, name))
+        })
+    }
+
+    fn archives(&mut self, pair: Pair<'_>, left: &Archive, right: &Archive) -> io::Result<()> {
+        let mut diff = FileDiff::new(pair.path, Change::Content);
+        diff.format = Some(left.format());
+        diff.items = packing::items(left, right);
+
+        let mut entries = [left, right].map(|archive| {
+            Vec::from_iter(archive.members.iter().map(|member| member.entry.clone()))
+        });
+        if let [Some(left_root), Some(right_root)] = entries.each_ref().map(|side| sole_root(side))
             && left_root != right_root
         {
-            let lines = |root: PathBuf| vec![root.display().to_string()];
-            packing.items.extend(item(
-                "top folder",
-                None,
-                lines(left_root),
-                lines(right_root),
-            ));
-            strip_root(&mut left);
-            strip_root(&mut right);
+            let [left_root, right_root] =
+                [left_root, right_root].map(|root| [root.display().to_string()]);
+            diff.items
+                .extend(packing::item("top folder", None, left_root, right_root));
+            entries.iter_mut().for_each(|side| strip_root(side));
         }
         let before = self.found.len();
+        let [left_entries, right_entries] = entries;
         self.depth += 1;
-        self.trees(path, left, right)?;
+        self.trees(pair.path, left_entries, right_entries)?;
         self.depth -= 1;
 
-        if packing.items.is_empty() && self.found.len() == before {
-            packing.note = Some("the members are the same, but packed differently".to_owned());
-            packing.items.push(plain::bytes(blobs.0, blobs.1)?);
+        let members = &self.found[before..];
+        packing::conclude(left, right, members, &mut diff)?;
+        if members.is_empty() && !diff.is_explained() {
+            bytes::compare(pair.left, pair.right, &mut diff)?;
         }
-        if packing.items.iter().all(|item| !item.only.is_empty()) {
-            packing.only =
-                Nature::distinct(packing.items.iter().flat_map(|item| item.only.clone()));
-        }
-        if !packing.items.is_empty() {
-            self.found.push(packing);
+        if !diff.items.is_empty() || !diff.only.is_empty() || diff.note.is_some() {
+            self.found.push(diff);
         }
         Ok(())
     }

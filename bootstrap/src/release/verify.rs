@@ -147,7 +147,7 @@ fn archive_evidence(builder: &Builder, given: &Path, built: &Path) -> Result<Evi
         files::create_parent(&copy)?;
         fs::copy(archive, &copy).cannot("write", &copy)?;
     }
-    Evidence::explain(folder, [given, built], ["given", "built"])
+    Evidence::explain(&builder.project, folder, [given, built], ["given", "built"])
 }
 
 fn inconclusive(verification: &Verification, evidence: &Evidence) -> Error {

@@ -89,3 +89,64 @@ fn unpacking_keeps_modes_and_links_and_stays_in_its_folder() {
     assert!(error.to_string().contains("`../tool` leads out"), "{error}");
     assert!(!bench.path("deep/tool").exists());
 }
+
+#[test]
+fn every_compression_and_form_of_tar_is_read() {
+    let Some(bench) = Bench::with(&["xz", "zstd", "bzip2"]) else {
+        return;
+    };
+    bench.run("for n in 1 2; do mkdir $n; echo start > $n/cc; truncate -s 1M $n/cc; echo $n >> $n/cc; touch -d 200$n-01-01 $n/cc; done");
+    for flags in [
+        "-z",
+        "-J",
+        "--zstd",
+        "-j",
+        "-H v7",
+        "-H ustar",
+        "-H pax",
+        "-S",
+        "-S -H pax --sparse-version=0.0",
+        "-S -H pax --sparse-version=0.1",
+        "-S -H pax --sparse-version=1.0",
+    ] {
+        bench.run(&format!(
+            "tar -C 1 {flags} -cf a cc; tar -C 2 {flags} -cf b cc"
+        ));
+        assert!(bench.diff("1", "a").is_identical(), "{flags}");
+        let diff = bench.diff("a", "b");
+        assert_eq!(listed(&diff)[0], ("cc", Change::Content), "{flags}");
+        assert!(
+            diff.files.iter().all(|file| file.only.is_empty()),
+            "{flags}"
+        );
+    }
+}
+
+#[test]
+fn what_lies_around_a_compressed_stream_counts() {
+    let Some(bench) = Bench::with(&["xz", "zstd", "bzip2"]) else {
+        return;
+    };
+    for tool in ["gzip", "xz", "zstd", "bzip2"] {
+        bench.run(&format!(
+            "echo x > x; tar c --mtime=@1 x | {tool} > a; tar c --mtime=@2 x | {tool} > b"
+        ));
+        assert_eq!(bench.diff("a", "b").only(), [Nature::Timestamp], "{tool}");
+        bench.run("echo payload >> b");
+        let file = bench.file_diff("a", "b");
+        assert!(file.only.is_empty() && names(&file).len() == 2, "{tool}");
+    }
+}
+
+#[test]
+fn another_executable_bit_ends_a_promise() {
+    let bench = Bench::new();
+    bench.run("echo x > x; tar cf a --mtime=@1 x; tar cf b --mtime=@2 x; chmod +x b");
+    assert!(
+        bench
+            .diff("a", "b")
+            .files
+            .iter()
+            .all(|file| file.only.is_empty())
+    );
+}

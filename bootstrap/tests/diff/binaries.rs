@@ -91,9 +91,15 @@ fn debug_info_build_ids_paths_and_times_are_recognised() {
         "m.c",
         "int puts(const char *); int main() { puts(TEXT); return puts(\"after\"); }",
     );
-    let only = |left: &str, right: &str| {
+    let compared = |left: &str, right: &str| {
         bench.run(&format!("gcc m.c {left} -o left; gcc m.c {right} -o right"));
-        bench.file_diff("left", "right").only
+        bench.file_diff("left", "right")
+    };
+    let only = |left: &str, right: &str| compared(left, right).only;
+    let guess = |left: &str, right: &str| {
+        let file = compared(left, right);
+        assert_eq!(file.only, []);
+        file.hints
     };
     let text = |text: &str| format!("-Wl,--build-id=none -DTEXT='\"{text}\"'");
     assert_eq!(only("-c -DTEXT=0", "-c -g -DTEXT=0"), [Nature::DebugInfo]);
@@ -106,20 +112,16 @@ fn debug_info_build_ids_paths_and_times_are_recognised() {
         [Nature::BuildId]
     );
     assert_eq!(
-        only(&text("/home/a/lib"), &text("/srv/build/much/longer/lib")),
+        guess(&text("/home/a/lib"), &text("/srv/build/much/longer/lib")),
         [Nature::EmbeddedPath]
     );
     assert_eq!(
-        only(&text("Jan  1 2024 10:00:00"), &text("Mar 12 2025 11:30:09")),
+        guess(&text("Jan  1 2024 10:00:00"), &text("Mar 12 2025 11:30:09")),
         [Nature::Timestamp]
     );
     assert_eq!(only("-DTEXT=0", "-DTEXT=0 -Wl,-z,execstack"), []);
-    let mapped = |folder: &str| format!("-c -g -DTEXT=0 -ffile-prefix-map=$PWD={folder}");
-    assert_eq!(
-        only(&mapped("/home/a"), &mapped("/srv/build/b")),
-        [Nature::DebugInfo, Nature::EmbeddedPath]
-    );
-    assert_eq!(only(&text("version one"), &text("version two")), []);
+
+    assert_eq!(guess(&text("version one"), &text("version two")), []);
 }
 
 #[test]
@@ -139,55 +141,117 @@ fn a_pe_timestamp_is_recognised() {
 }
 
 #[test]
-fn a_damaged_file_always_differs_and_never_crashes_the_reader() {
-    let Some(bench) = Bench::with(&["gcc", "x86_64-w64-mingw32-gcc", "python3"]) else {
+fn mach_o_objects_and_programs_name_what_changed_and_not_what_moved() {
+    let Some(bench) = Bench::with(&["clang-19", "ld64.lld-19"]) else {
         return;
     };
-    bench.write("m.c", program([SCALE, GREET, PICK]));
-    bench.run(
-        "gcc -c m.c -o object; gcc m.c -o program; gcc -S m.c -o text; ar rc library object
-         x86_64-w64-mingw32-gcc -c m.c -o coff; x86_64-w64-mingw32-gcc -s -nostdlib -e main m.c -lmsvcrt -Wl,--defsym=__main=main -o pe.exe
-         tar cf tar m.c; tar czf tgz m.c; python3 -m zipfile -c zip m.c; chmod -x *",
-    );
-    let mut state = 1_u64;
-    let mut random = |below: usize| {
-        state = state
-            .wrapping_mul(6364136223846793005)
-            .wrapping_add(1442695040888963407);
-        (state >> 33) as usize % below
-    };
-    for name in [
-        "object", "program", "text", "library", "coff", "pe.exe", "tar", "tgz", "zip",
-    ] {
-        let original = fs::read(bench.path(name)).unwrap();
-        for round in 0..150 {
-            let mut damaged = original.clone();
-            if round % 10 == 0 {
-                damaged.truncate(random(original.len()));
-            } else {
-                // Headers and tables lie at the two ends.
-                let from_end = random(original.len().min(2000));
-                let at = if round % 2 == 0 {
-                    from_end
-                } else {
-                    original.len() - 1 - from_end
-                };
-                damaged[at..]
-                    .iter_mut()
-                    .take(1 + random(8))
-                    .for_each(|byte| *byte = !*byte);
-            }
-            bench.write("damaged", damaged);
-            let diff = diff::compare(&bench.path(name), &bench.path("damaged")).unwrap();
-            assert!(!diff.is_identical(), "{name}, round {round}");
-            assert!(
-                !format!("{diff:#}").contains("the reader failed"),
-                "{name}, round {round}"
-            );
-        }
+    for arch in ["arm64", "x86_64"] {
+        let compile = format!("clang-19 --target={arch}-apple-macos11 -O1 -c m.c");
+        let link = format!(
+            "ld64.lld-19 -arch {arch} -platform_version macos 11 11 -undefined dynamic_lookup m.o -o out"
+        );
+        names_only_what_changed(&bench, &format!("{compile} -o out"));
+        names_only_what_changed(&bench, &format!("{compile}; {link}"));
     }
-    bench.run("head -c 100 program > cut");
-    let cut = bench.file_diff("program", "cut");
-    assert_eq!(cut.format, Some(Format::Bytes));
-    assert!(cut.note.unwrap().starts_with("not read as ELF"));
+}
+
+#[test]
+fn aarch64_code_is_disassembled() {
+    let Some(bench) = Bench::with(&["clang-19"]) else {
+        return;
+    };
+    let command = "clang-19 --target=aarch64-linux-gnu -O1 -c m.c -o out";
+    let file = bench.built_from(
+        "int f(int x) { return x + 3; }",
+        "int f(int x) { return x - 3; }",
+        command,
+    );
+    assert_eq!(
+        changes(&file),
+        ("  add w0, w0, #0x3".into(), "  sub w0, w0, #0x3".into())
+    );
+}
+
+#[test]
+fn a_change_that_no_code_shows_is_named_and_is_not_harmless() {
+    let Some(bench) = Bench::with(&["gcc"]) else {
+        return;
+    };
+    bench.write("m.c", "int main() { return 0; }");
+    for (script, name, shown) in [
+        (
+            "gcc m.c -o a; gcc -g m.c -z execstack -o b",
+            "segments",
+            "PF_X",
+        ),
+        (
+            "gcc -c m.c -o a; gcc -g -c m.c -fvisibility=hidden -o b",
+            "symbol attributes",
+            "main: STB_GLOBAL STT_FUNC STV_HIDDEN",
+        ),
+        (
+            "gcc m.c -o a; gcc -g m.c -o b; echo library >> b",
+            "data at the end",
+            "library",
+        ),
+    ] {
+        bench.run(script);
+        let file = bench.file_diff("a", "b");
+        assert_eq!(
+            (names(&file)[0], &file.only, &file.hints),
+            (name, &vec![], &vec![])
+        );
+        assert!(changes(&file).1.contains(shown));
+    }
+}
+
+#[test]
+fn strings_that_change_places_under_the_same_code_are_a_change() {
+    let Some(bench) = Bench::with(&["gcc"]) else {
+        return;
+    };
+    let source = |yes, no| {
+        format!(
+            "int puts(const char *); int main(int n) {{ if (n > 1) puts(\"{yes}\"); else puts(\"{no}\"); }}"
+        )
+    };
+    let file = bench.built_from(
+        &source("accept", "refuse"),
+        &source("refuse", "accept"),
+        "gcc m.c -o out",
+    );
+    assert_eq!(
+        (names(&file)[0], file.only.len() + file.hints.len()),
+        ("main", 0)
+    );
+}
+
+#[test]
+fn the_build_folder_is_found_inside_debug_info() {
+    let Some(bench) = Bench::with(&["gcc", "clang-19"]) else {
+        return;
+    };
+    bench.write("m.c", "int main() { return 0; }");
+    for command in [
+        "gcc -c",
+        "gcc -gz -Wl,--build-id=none",
+        "clang-19 -c",
+        "clang-19 -c --target=arm64-apple-macos11",
+        "clang-19 -c --target=wasm32",
+        "clang-19 -c --target=x86_64-w64-mingw32 -mno-incremental-linker-compatible",
+    ] {
+        let build =
+            |folder, out| format!("{command} -g -fdebug-prefix-map=$PWD={folder} m.c -o {out}");
+        bench.run(&format!(
+            "{}; {}",
+            build("/home/a", "a"),
+            build("/srv/build/b", "b")
+        ));
+        let file = bench.file_diff("a", "b");
+        assert_eq!(file.only, [Nature::DebugInfo], "{command}");
+        assert!(
+            changes(&file).1.contains("DW_AT_comp_dir \"/srv/build/b\""),
+            "{command}"
+        );
+    }
 }

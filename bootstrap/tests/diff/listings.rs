@@ -73,7 +73,11 @@ fn a_numbered_constant_shows_in_the_function_that_uses_it() {
         changes(&file),
         ("  ret ptr c\"yes\"".into(), "  ret ptr c\"no\"".into())
     );
-    assert_eq!(bench.file_diff("c", "d").only, [Nature::EmbeddedPath]);
+    let file = bench.file_diff("c", "d");
+    assert_eq!(
+        (file.only, file.hints),
+        (vec![], vec![Nature::EmbeddedPath])
+    );
 }
 
 #[test]

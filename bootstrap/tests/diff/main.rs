@@ -2,8 +2,12 @@
 
 mod archives;
 mod binaries;
+mod bytecode;
+mod converters;
+mod damage;
+mod limits;
 mod listings;
-mod memory;
+mod pairs;
 mod plain;
 
 use std::fs;
@@ -11,6 +15,8 @@ use std::process::Command;
 
 use bootlace::diff::{self, Diff, FileDiff};
 use tempfile::TempDir;
+
+use damage::{damage_is_survived, rounds, survived};
 
 /// A folder to make files in.
 struct Bench(TempDir);
@@ -114,19 +120,33 @@ fn program(functions: [&str; 3]) -> String {
     format!("{PRELUDE}{}{MAIN}", functions.concat())
 }
 
+fn class(emitted: &str) -> String {
+    format!(
+        "class G {{ static final long BIG = 1L << 40; int emit(int x) {{ return {emitted}; }}
+           @Deprecated String keep(int n) throws Exception {{
+             try {{ Runnable r = () -> emit(n); r.run(); }} catch (Error e) {{ return \"caught \" + e; }}
+             for (int i = 0; i < n; i++) switch (i) {{ case 1: return \"one\"; case 9: i++; }}
+             return null; }} }}"
+    )
+}
+
 /// Growing the first function shifts all the others, and swapping two moves them.
 fn names_only_what_changed(bench: &Bench, command: &str) {
     let original = program([SCALE, GREET, PICK]);
     let grown = bench.built_from(&original, &program([LONGER_SCALE, GREET, PICK]), command);
     let unexplained = grown.items.iter().filter(|item| item.only.is_empty());
     let unexplained: Vec<_> = unexplained
-        .map(|item| (item.kind, item.name.as_str()))
+        .map(|item| (item.kind, item.name.trim_start_matches('_')))
         .collect();
     assert_eq!(unexplained, [(diff::ItemKind::Function, "scale")]);
     assert_eq!(grown.only, []);
 
     let swapped = bench.built_from(&original, &program([PICK, GREET, SCALE]), command);
-    assert!(swapped.only.contains(&diff::Nature::Order));
+    assert!(
+        [swapped.only, swapped.hints]
+            .concat()
+            .contains(&diff::Nature::Order)
+    );
     assert!(
         swapped
             .items

@@ -17,7 +17,58 @@ fn text_gives_the_first_differing_line() {
         (Some(Format::Text), vec!["line 2"])
     );
     assert_eq!(changes(&file), ("b".into(), "B".into()));
-    assert_eq!(of("a\nb\n", "b\na\n").only, [Nature::Order]);
+}
+
+#[test]
+fn text_gives_hints_and_no_promise() {
+    for (left, right, hints) in [
+        ("a\nb\n", "b\na\n", vec![Nature::Order]),
+        ("-I/home/a/x", "-I/srv/b/x", vec![Nature::EmbeddedPath]),
+        ("built 10:00:01", "built 10:00:02", vec![Nature::Timestamp]),
+        ("return (n)/width/2;", "return (n)/height/4;", vec![]),
+        (
+            "runtime_reserve(1073741824)",
+            "runtime_reserve(1610612736)",
+            vec![],
+        ),
+    ] {
+        let file = of(left, right);
+        assert_eq!((file.only, file.hints), (vec![], hints));
+    }
+}
+
+#[test]
+fn unknown_bytes_give_each_run_with_its_strings_and_a_guess() {
+    let image = |path: &str, time: u32, code: u8| {
+        [
+            b"\0IMAGE\0",
+            path.as_bytes(),
+            b"\0the first constant\0",
+            &time.to_le_bytes(),
+            &[1; 40],
+            b"emit_call\0",
+            &[code],
+            &[2; 40],
+        ]
+        .concat()
+    };
+    let file = of(
+        image("/home/a/m.x", 1_700_000_000, 3),
+        image("/srv/build/b/m.x", 1_700_000_900, 4),
+    );
+    let hints = Vec::from_iter(file.items.iter().map(|item| item.hints.clone()));
+    assert_eq!(
+        hints,
+        [vec![Nature::EmbeddedPath], vec![Nature::Timestamp], vec![]]
+    );
+    assert!(changes(&file).1.contains("\"/srv/build/b/m.x\""));
+    assert!(
+        file.items[2]
+            .excerpt
+            .iter()
+            .any(|row| row.left.as_deref() == Some("\"emit_call\""))
+    );
+    assert_eq!((file.only, file.hints), (vec![], vec![]));
 }
 
 #[test]

@@ -63,7 +63,7 @@ pub fn check(builder: &Builder, prev: &Stage, stage: &Stage) -> Result<Option<Ju
             [] => String::new(),
             pins => format!("; pinning {} does not explain it", conditions::list(pins)),
         };
-        experiment.advice_without_cause(&evidence.diff.only())?
+        experiment.advice_without_cause(&[evidence.diff.only(), evidence.diff.hints()].concat())?
     } else {
         summary += &format!("; pinning {} makes it stop", conditions::list(&causes));
         causes
@@ -191,7 +191,7 @@ impl Experiment<'_> {
         Ok(causes)
     }
 
-    fn advice_without_cause(&self, only: &[Nature]) -> Result<String> {
+    fn advice_without_cause(&self, natures: &[Nature]) -> Result<String> {
         let second: Sample = Some(
             self.differences
                 .iter()
@@ -203,7 +203,7 @@ impl Experiment<'_> {
             "the first output came from the cache, and new runs agree with each other. If the action reads \
              a program or file that changed since, add it to `tools`; then run with --no-cache"
         } else {
-            match only {
+            match natures {
                 [Nature::EmbeddedPath] => {
                     "the output holds the name of a temporary file. Give intermediate files fixed names: \
                      with gcc, compile each file with -c before linking"

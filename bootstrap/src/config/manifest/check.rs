@@ -28,6 +28,9 @@ pub(super) fn check(manifest: &Manifest) -> Result<()> {
             .check_value(name.get_ref(), &variable.default)
             .map_err(manifest.blame(name))?;
     }
+    for convert in &manifest.convert {
+        _ = convert.matcher(manifest)?;
+    }
     for entry in &manifest.overrides {
         check_override(manifest, entry.get_ref()).map_err(manifest.blame(entry))?;
     }

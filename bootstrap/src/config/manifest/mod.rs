@@ -1,6 +1,7 @@
 //! `bootstrap.toml`, as it is written. `docs/manifest.md` is its reference.
 
 mod check;
+mod convert;
 mod dist;
 #[cfg(test)]
 mod schema;
@@ -20,6 +21,7 @@ use crate::base::digest::Digest;
 use crate::base::error::{Error, Result};
 use crate::base::ids::StageId;
 use crate::config::document::Document;
+pub use convert::Convert;
 pub use dist::{Dist, Probe};
 #[cfg(test)]
 use schema::{StringOr, one_key_of, variable_name};
@@ -90,6 +92,9 @@ pub struct Manifest {
     /// What else `doctor` looks for.
     #[serde(default)]
     pub doctor: Vec<Probe>,
+    /// Programs that print files as text, for `diff`.
+    #[serde(default)]
+    pub convert: Vec<Convert>,
     #[serde(skip)]
     document: Document,
 }

@@ -1,5 +1,4 @@
-//! AArch64 code as one word a line. Only the instructions that hold an address are decoded, to
-//! replace it with a name.
+//! AArch64 code as lines, with names in place of addresses.
 
 use super::image::Image;
 
@@ -16,16 +15,10 @@ pub fn lines(image: &Image, start: u64, bytes: &[u8], padded: bool) -> Vec<Strin
             continue;
         }
         let line = match image.relocations.get(&address) {
-            Some(relocation) => Some(format!(
-                "{word:08x} {}",
-                image.name_target(relocation, 0, 0)
-            )),
+            Some(relocation) => Some(naming(word, &image.name_target(relocation, 0, 0))),
             None => with_name(image, address, word, &mut pages),
         };
-        lines.push(format!(
-            "  {}",
-            line.unwrap_or_else(|| format!("{word:08x}"))
-        ));
+        lines.push(format!("  {}", line.unwrap_or_else(|| disassemble(word))));
     }
     lines
 }
@@ -50,6 +43,15 @@ fn with_name(
             image.name(address.wrapping_add_signed(distance), 0)
         ));
     }
+    if word & 0x3b00_0000 == 0x1800_0000 {
+        let target = address.wrapping_add_signed(signed(field(5, 19), 19) * 4);
+        let size = if field(30, 2) == 2 && field(26, 1) == 0 {
+            4
+        } else {
+            4 << field(30, 2)
+        };
+        return Some(naming(word & !(0x7ffff << 5), &image.name(target, size)));
+    }
     if word & 0x9f00_0000 == 0x9000_0000 {
         pages[destination as usize] = Some((address & !0xfff).wrapping_add_signed(distance << 12));
         return Some(format!("adrp x{destination}"));
@@ -69,7 +71,32 @@ fn with_name(
     }
     let target = page.wrapping_add(field(10, 12) << scale);
     let name = image.name(target, if is_add { 0 } else { 1 << scale });
-    Some(format!("{:08x} {name}", word & !(0xfff << 10)))
+    Some(naming(word & !(0xfff << 10), &name))
+}
+
+/// For an instruction whose address field is zero.
+fn naming(word: u32, name: &str) -> String {
+    let text = disassemble(word);
+    match text.strip_suffix("$+0x0").or(text.strip_suffix("#0x0")) {
+        Some(start) => format!("{start}{name}"),
+        None => format!("{text} ; {name}"),
+    }
+}
+
+#[cfg(feature = "formats")]
+fn disassemble(word: u32) -> String {
+    use yaxpeax_arch::{Decoder, U8Reader};
+
+    let decoder = yaxpeax_arm::armv8::a64::InstDecoder::default();
+    match decoder.decode(&mut U8Reader::new(&word.to_le_bytes())) {
+        Ok(instruction) => instruction.to_string(),
+        Err(_) => format!(".inst {word:#010x}"),
+    }
+}
+
+#[cfg(not(feature = "formats"))]
+fn disassemble(word: u32) -> String {
+    format!(".inst {word:#010x}")
 }
 
 fn signed(value: u64, bits: u32) -> i64 {

@@ -1,7 +1,7 @@
 //! Data as lines: one for each string or pointer, and hex for the rest.
 
 use super::image::Image;
-use crate::diff::plain::hex;
+use crate::diff::bytes::hex;
 
 const SHORTEST_STRING: usize = 4;
 const BYTES_PER_LINE: usize = 16;
@@ -94,7 +94,14 @@ impl Reader<'_> {
                 .get(..size)
                 .filter(|_| address.is_multiple_of(size as u64))?,
         );
-        self.image.name_if_address(u64::from_le_bytes(word), 0)
+        // Mach-O chains its pointers together through their upper bits.
+        let mask = if self.image.is_mach_o {
+            (1 << 36) - 1
+        } else {
+            u64::MAX
+        };
+        self.image
+            .name_if_address(u64::from_le_bytes(word) & mask, 0)
     }
 
     /// A table goes on while its entries lead into one function.

@@ -1,12 +1,15 @@
 //! An object or program as one address space, and what to call an address in it.
 
 use std::collections::BTreeMap;
+use std::io;
 use std::ops::Range;
 
 use object::Architecture;
 
 use crate::diff::blob::Blob;
 use crate::diff::outline::Role;
+
+const MOST_RELOCATIONS: usize = 500_000;
 
 const LONGEST_QUOTE: u64 = 400;
 
@@ -17,6 +20,7 @@ pub struct Image {
     pub architecture: Architecture,
     pub pointer_size: usize,
     pub is_linked: bool,
+    pub is_mach_o: bool,
     /// Whether absolute addresses may stand in it with no relocation to mark them.
     pub has_bare_addresses: bool,
     /// By address. Those that have none, as in an object, are given one.
@@ -82,12 +86,25 @@ impl Section {
             .name
             .trim_start_matches(".rela")
             .trim_start_matches(".rel");
-        let starts = [".debug", ".zdebug", ".gnu_debuglink", ".stab"];
-        starts.iter().any(|start| name.starts_with(start))
+        is_debug_section(name)
     }
 }
 
+pub fn is_debug_section(name: &str) -> bool {
+    let starts = [".debug_", ".debug$", ".zdebug_", "__debug_", "__apple_"];
+    let names = [".gnu_debuglink", ".gdb_index", ".stab", ".stabstr"];
+    starts.iter().any(|start| name.starts_with(start)) || names.contains(&name)
+}
+
 impl Image {
+    pub fn relocate(&mut self, address: u64, relocation: Relocation) -> io::Result<()> {
+        if self.relocations.len() >= MOST_RELOCATIONS {
+            return Err(io::Error::other("too many relocations"));
+        }
+        self.relocations.insert(address, relocation);
+        Ok(())
+    }
+
     pub fn section_at(&self, address: u64) -> Option<&Section> {
         let after = self
             .sections
@@ -166,7 +183,11 @@ impl Image {
             return format!("{address:#x}");
         };
         if let Some(name) = self.import_at(address) {
-            return format!("{name}@got");
+            return if section.is_code {
+                name.to_owned()
+            } else {
+                format!("{name}@got")
+            };
         }
         let offset = address - section.address;
         let bytes = section
@@ -193,7 +214,7 @@ impl Image {
             0 => format!("data in {}", section.name),
             _ => format!(
                 "{{{}}}",
-                crate::diff::plain::hex(&bytes[..read_size.min(bytes.len())])
+                crate::diff::bytes::hex(&bytes[..read_size.min(bytes.len())])
             ),
         }
     }
@@ -219,7 +240,7 @@ impl Image {
         (self.is_linked && table.is_multiple_of(4) && self.is_code(target)).then_some(target)
     }
 
-    fn is_code(&self, address: u64) -> bool {
+    pub fn is_code(&self, address: u64) -> bool {
         self.section_at(address)
             .is_some_and(|section| section.is_code)
     }

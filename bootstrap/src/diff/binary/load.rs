@@ -1,43 +1,30 @@
-//! Reads the tables of an ELF, PE or COFF file into an [`Image`]. Contents stay on disk.
+//! Reads the tables of an ELF, Mach-O, PE or COFF file into an [`Image`]. Contents stay on disk.
 
-use std::cell::Cell;
 use std::collections::{BTreeMap, HashMap};
 use std::io;
 use std::ops::Range;
 
-use object::read::pe::{ImageNtHeaders, PeFile};
 use object::{
-    LittleEndian, Object, ObjectKind, ObjectSection, ObjectSymbol, ObjectSymbolTable, ReadCache,
-    ReadRef, RelocationKind, RelocationTarget, SectionIndex, SectionKind, SymbolKind, pe,
+    Architecture, BinaryFormat, Object, ObjectKind, ObjectSection, ObjectSymbol, ObjectSymbolTable,
+    RelocationKind, RelocationTarget, SectionIndex, SectionKind, SymbolKind,
 };
 
-use super::image::{Fact, Image, Relocation, Section, Symbol, Target};
-use crate::diff::Nature;
-use crate::diff::blob::{Blob, Reader};
-use crate::diff::outline::{MOST_PARTS, Role};
-use crate::diff::plain::hex;
-
-/// How many bytes of tables may be read. A header can claim any amount.
-const TABLE_BUDGET: u64 = 64 << 20;
-
-const MOST_RELOCATIONS: usize = 500_000;
+use super::image::{Image, Relocation, Section, Symbol, Target};
+use super::tables::{Tables, with_tables};
+use crate::diff::blob::Blob;
+use crate::diff::outline::MOST_PARTS;
 
 /// Made-up addresses start here, and lie this far apart.
 const MADE_UP_ADDRESSES: u64 = 1 << 62;
 const MADE_UP_SPACING: u64 = 1 << 36;
 
-const COFF_TIMESTAMP: usize = 4;
-
-/// Where the timestamp and the checksum lie, from the PE signature.
-const PE_STAMPS: [usize; 2] = [8, 88];
-
-type File<'a> = object::File<'a, Tables<'a>>;
+pub type File<'a> = object::File<'a, Tables<'a>>;
 
 pub fn image(blob: &Blob) -> io::Result<Image> {
-    let tables = Tables {
-        cache: &ReadCache::new(blob.reader()),
-        budget: &Cell::new(TABLE_BUDGET),
-    };
+    with_tables(blob, |tables| load(blob, tables))
+}
+
+fn load(blob: &Blob, tables: Tables<'_>) -> io::Result<Image> {
     let file = File::parse(tables).map_err(io::Error::other)?;
     if file.symbols().count() + file.sections().count() > MOST_PARTS {
         return Err(io::Error::other("too many symbols"));
@@ -50,6 +37,7 @@ pub fn image(blob: &Blob) -> io::Result<Image> {
             architecture: file.architecture(),
             pointer_size: if file.is_64() { 8 } else { 4 },
             is_linked,
+            is_mach_o: file.format() == BinaryFormat::MachO,
             has_bare_addresses: file.kind() == ObjectKind::Executable,
             sections: Vec::new(),
             symbols: Vec::new(),
@@ -61,19 +49,15 @@ pub fn image(blob: &Blob) -> io::Result<Image> {
     loader.sections(blob)?;
     loader.symbols();
     loader.relocations()?;
-    loader.facts();
-    loader.raw_headers(blob)?;
-    if tables.budget.get() == 0 {
-        return Err(io::Error::other("its tables are too large"));
-    }
+    loader.facts(blob)?;
     Ok(loader.image)
 }
 
-struct Loader<'a, 'data> {
-    file: &'a File<'data>,
+pub struct Loader<'a, 'data> {
+    pub file: &'a File<'data>,
     /// For each section of the file: its index in the image, and what was added to its addresses.
     places: HashMap<SectionIndex, (usize, u64)>,
-    image: Image,
+    pub image: Image,
 }
 
 impl<'data> Loader<'_, 'data> {
@@ -114,7 +98,16 @@ impl<'data> Loader<'_, 'data> {
         Ok(())
     }
 
-    fn address_of(&self, symbol: &impl ObjectSymbol<'data>) -> Option<(usize, u64)> {
+    /// Sections' own symbols, numbered labels, and AArch64's marks of where code and data begin.
+    pub fn is_anonymous(&self, symbol: &impl ObjectSymbol<'data>, name: &str) -> bool {
+        let is_label = |start: &&str| self.image.is_mach_o && name.starts_with(start);
+        matches!(symbol.kind(), SymbolKind::Section | SymbolKind::File)
+            || name.is_empty()
+            || name.starts_with(['.', '$'])
+            || symbol.is_local() && ["l_", "ltmp", "lCPI", "lJTI", "L"].iter().any(is_label)
+    }
+
+    pub fn address_of(&self, symbol: &impl ObjectSymbol<'data>) -> Option<(usize, u64)> {
         let &(section, shift) = self.places.get(&symbol.section_index()?)?;
         Some((section, symbol.address().wrapping_add(shift)))
     }
@@ -146,9 +139,8 @@ impl<'data> Loader<'_, 'data> {
         let name = text(symbol.name_bytes());
         let sized = symbol.size() > 0;
         // In ELF, data without a size only marks a place, such as a section's end.
-        let is_marker =
-            !sized && !section.is_code && self.file.format() == object::BinaryFormat::Elf;
-        if is_anonymous(symbol, &name)
+        let is_marker = !sized && !section.is_code && self.file.format() == BinaryFormat::Elf;
+        if self.is_anonymous(symbol, &name)
             || is_marker
             || !(section.address..section.end()).contains(&start)
         {
@@ -200,17 +192,19 @@ impl<'data> Loader<'_, 'data> {
         relocation: &object::Relocation,
         symbols: Option<impl ObjectSymbolTable<'data>>,
     ) -> io::Result<()> {
-        if self.image.relocations.len() >= MOST_RELOCATIONS {
-            return Err(io::Error::other("too many relocations"));
-        }
         let target = match (relocation.target(), symbols) {
             (RelocationTarget::Symbol(index), Some(symbols)) => {
                 let symbol = symbols.symbol_by_index(index).map_err(io::Error::other)?;
                 let name = text(symbol.name_bytes());
                 match self.address_of(&symbol) {
-                    Some((_, address)) if is_anonymous(&symbol, &name) => Target::Address(address),
+                    Some((_, address)) if self.is_anonymous(&symbol, &name) => {
+                        Target::Address(address)
+                    }
                     _ => Target::Named(name),
                 }
+            }
+            (RelocationTarget::Section(index), _) => {
+                return self.section_relocation(address, relocation, index);
             }
             _ => Target::Address(0),
         };
@@ -219,7 +213,10 @@ impl<'data> Loader<'_, 'data> {
             bits => usize::from(bits / 8).max(4),
         };
         let mut addend = relocation.addend();
-        if relocation.has_implicit_addend() {
+        // In AArch64 code, the word there is an instruction.
+        let is_instruction =
+            self.image.architecture == Architecture::Aarch64 && self.image.is_code(address);
+        if relocation.has_implicit_addend() && !is_instruction {
             addend = addend.wrapping_add(self.stored_addend(address).unwrap_or(0));
         }
         let is_relative = !matches!(
@@ -232,8 +229,32 @@ impl<'data> Loader<'_, 'data> {
             is_relative,
             size,
         };
-        self.image.relocations.insert(address, relocation);
-        Ok(())
+        self.image.relocate(address, relocation)
+    }
+
+    /// Mach-O stores the address itself, or its distance, as the object's own layout has it.
+    fn section_relocation(
+        &mut self,
+        address: u64,
+        relocation: &object::Relocation,
+        section: SectionIndex,
+    ) -> io::Result<()> {
+        let shift = |section| self.places.get(&section).map_or(0, |(_, shift)| *shift);
+        let is_relative = relocation.kind() != RelocationKind::Absolute;
+        let own =
+            SectionIndex((address.wrapping_sub(MADE_UP_ADDRESSES) / MADE_UP_SPACING) as usize);
+        let origin = if is_relative {
+            address.wrapping_sub(shift(own))
+        } else {
+            0
+        };
+        let relocation = Relocation {
+            target: Target::Address(origin.wrapping_add(shift(section))),
+            addend: self.stored_addend(address).unwrap_or(0),
+            is_relative,
+            size: usize::from(relocation.size() / 8).max(4),
+        };
+        self.image.relocate(address, relocation)
     }
 
     fn stored_addend(&self, address: u64) -> Option<i64> {
@@ -241,175 +262,15 @@ impl<'data> Loader<'_, 'data> {
         Some(i32::from_le_bytes(*bytes.first_chunk()?).into())
     }
 
-    fn read(&self, range: &Range<u64>) -> Option<Vec<u8>> {
+    pub fn read(&self, range: &Range<u64>) -> Option<Vec<u8>> {
         self.image
             .section_at(range.start)?
             .slice(range)
             .read(0, 4096)
             .ok()
     }
-
-    fn facts(&mut self) {
-        let file = self.file;
-        let mut header = vec![format!("{:?} {:?}", file.architecture(), file.kind())];
-        if self.image.is_linked {
-            header.push(format!("entry {}", self.image.name(file.entry(), 0)));
-        }
-        self.fact("header", Role::Sequence, header);
-
-        let sources = file
-            .symbols()
-            .filter(|symbol| symbol.kind() == SymbolKind::File);
-        let sources = sources.map(|symbol| text(symbol.name_bytes())).collect();
-        self.fact("source file names", Role::Pool, sources);
-
-        let imports = file
-            .imports()
-            .into_iter()
-            .flatten()
-            .map_while(Result::ok)
-            .take(MOST_PARTS);
-        let mut imports: Vec<String> = imports.map(|import| import_line(&import)).collect();
-        imports.sort();
-        self.fact("imports", Role::Sequence, imports);
-
-        match file {
-            File::Coff(coff) => self.link_time(coff.coff_header()),
-            File::Pe32(pe) => self.pe_stamps(pe),
-            File::Pe64(pe) => self.pe_stamps(pe),
-            _ => {}
-        }
-    }
-
-    /// All that precedes the first section, less a PE file's timestamp and checksum.
-    fn raw_headers(&mut self, blob: &Blob) -> io::Result<()> {
-        let starts = self
-            .file
-            .sections()
-            .filter_map(|section| section.file_range());
-        let first = starts
-            .filter(|&(_, len)| len > 0)
-            .map(|(start, _)| start)
-            .min();
-        let mut bytes = blob.read(0, first.unwrap_or(0).min(4096))?;
-        let after = |dos: &pe::ImageDosHeader, offsets: [usize; 2]| {
-            offsets
-                .map(|offset| dos.nt_headers_offset() as usize + offset)
-                .to_vec()
-        };
-        let stamps = match self.file {
-            File::Coff(_) => vec![COFF_TIMESTAMP],
-            File::Pe32(pe) => after(pe.dos_header(), PE_STAMPS),
-            File::Pe64(pe) => after(pe.dos_header(), PE_STAMPS),
-            _ => Vec::new(),
-        };
-        for stamp in stamps {
-            bytes
-                .iter_mut()
-                .skip(stamp)
-                .take(4)
-                .for_each(|byte| *byte = 0);
-        }
-        self.fact(
-            "header bytes",
-            Role::Derived,
-            bytes.chunks(16).map(hex).collect(),
-        );
-        Ok(())
-    }
-
-    fn fact(&mut self, name: &'static str, role: Role, lines: Vec<String>) {
-        self.image.facts.push(Fact { name, role, lines });
-    }
-
-    fn link_time(&mut self, header: &pe::ImageFileHeader) {
-        let line = format!("TimeDateStamp {}", header.time_date_stamp.get(LittleEndian));
-        self.fact(
-            "header timestamp",
-            Role::Always(Nature::Timestamp),
-            vec![line],
-        );
-    }
-
-    /// The debug directory repeats the timestamp and points to the build id, often amid other data.
-    fn pe_stamps<Pe: ImageNtHeaders>(&mut self, pe: &PeFile<'data, Pe, Tables<'data>>) {
-        self.link_time(pe.nt_headers().file_header());
-        let base = pe.relative_address_base();
-        let place = |offset: u32, size: u32| {
-            let start = base.saturating_add(offset.into());
-            start..start.saturating_add(size.into())
-        };
-        let Some(directory) = pe.data_directory(pe::IMAGE_DIRECTORY_ENTRY_DEBUG) else {
-            return;
-        };
-        let (offset, size) = directory.address_range();
-        let bytes = self.read(&place(offset, size)).unwrap_or_default();
-        self.image.reported.push(place(offset, size));
-        let mut lines = Vec::new();
-        for entry in bytes.chunks(size_of::<pe::ImageDebugDirectory>()) {
-            let Ok((entry, _)) = object::from_bytes::<pe::ImageDebugDirectory>(entry) else {
-                continue;
-            };
-            let record = place(
-                entry.address_of_raw_data.get(LittleEndian),
-                entry.size_of_data.get(LittleEndian),
-            );
-            lines.extend(self.read(&record).unwrap_or_default().chunks(16).map(hex));
-            self.image.reported.push(record);
-        }
-        self.fact("debug directory", Role::Always(Nature::BuildId), lines);
-    }
 }
 
-fn import_line(import: &object::Import<'_>) -> String {
-    let name = match import.name() {
-        object::NameOrOrdinal::Name(name) => name.escape_ascii().to_string(),
-        object::NameOrOrdinal::Ordinal(number) => format!("#{number}"),
-    };
-    format!("{name} {}", import.library().escape_ascii())
-}
-
-/// Sections' own symbols, numbered labels, and AArch64's marks of where code and data begin.
-fn is_anonymous<'data>(symbol: &impl ObjectSymbol<'data>, name: &str) -> bool {
-    matches!(symbol.kind(), SymbolKind::Section | SymbolKind::File)
-        || name.is_empty()
-        || name.starts_with(['.', '$'])
-}
-
-fn text(name: object::Result<&[u8]>) -> String {
+pub fn text(name: object::Result<&[u8]>) -> String {
     String::from_utf8_lossy(name.unwrap_or_default()).into_owned()
-}
-
-/// The file, for the `object` crate, which keeps all that it reads.
-#[derive(Clone, Copy)]
-struct Tables<'a> {
-    cache: &'a ReadCache<Reader>,
-    budget: &'a Cell<u64>,
-}
-
-impl Tables<'_> {
-    fn spend(self, size: u64) -> Result<(), ()> {
-        self.budget.set(self.budget.get().saturating_sub(size));
-        if self.budget.get() > 0 {
-            Ok(())
-        } else {
-            Err(())
-        }
-    }
-}
-
-impl<'a> ReadRef<'a> for Tables<'a> {
-    fn len(self) -> Result<u64, ()> {
-        self.cache.len()
-    }
-
-    fn read_bytes_at(self, offset: u64, size: u64) -> Result<&'a [u8], ()> {
-        self.spend(size)?;
-        self.cache.read_bytes_at(offset, size)
-    }
-
-    fn read_bytes_at_until(self, range: Range<u64>, delimiter: u8) -> Result<&'a [u8], ()> {
-        let bytes = self.cache.read_bytes_at_until(range, delimiter)?;
-        self.spend(bytes.len() as u64).map(|()| bytes)
-    }
 }

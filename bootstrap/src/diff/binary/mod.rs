@@ -1,10 +1,16 @@
-//! Outlines of ELF and PE objects and programs: one part per symbol, and one for what is left of
+//! Outlines of ELF, Mach-O and PE objects and programs: one part per symbol, and one for what is left of
 //! each section. Addresses are shown as what lies there, so code that moved reads the same.
 
 mod aarch64;
 mod data;
+#[cfg(feature = "formats")]
+mod debug_info;
+mod facts;
 mod image;
 mod load;
+mod macho;
+pub mod signature;
+mod tables;
 mod x86;
 
 use std::io;
@@ -13,6 +19,11 @@ use std::path::Path;
 
 use object::read::elf::{Dyn, FileHeader, ProgramHeader};
 use object::{Architecture, Endianness, ReadCache, elf};
+
+#[cfg(feature = "formats")]
+pub use debug_info::debug_info;
+pub use image::is_debug_section;
+pub use tables::with_tables;
 
 use super::blob::{Blob, Reader};
 use super::outline::{Content, Outline, Part, Role};
@@ -45,11 +56,18 @@ const DERIVED_SECTIONS: &[&str] = &[
     ".xdata",
     ".idata",
     ".edata",
+    "__compact_unwind",
+    "__unwind_info",
+    "__eh_frame",
+    "__stub",
+    "__got",
+    "__la_symbol_ptr",
 ];
 
 pub fn format_of(head: &[u8]) -> Option<Format> {
     match head {
         [0x7f, b'E', b'L', b'F', ..] => Some(Format::Elf),
+        [0xce | 0xcf, 0xfa, 0xed, 0xfe, ..] => Some(Format::MachO),
         // A COFF object has no magic, but starts with its machine: x86-64, AArch64 or x86.
         [b'M', b'Z', ..] | [0x64, 0x86 | 0xaa, ..] | [0x4c, 0x01, ..] => Some(Format::Pe),
         _ => None,
@@ -58,8 +76,11 @@ pub fn format_of(head: &[u8]) -> Option<Format> {
 
 /// Whether this is machine code for one kind of processor, unlike a script or bytecode.
 pub fn is_machine_code(path: &Path) -> io::Result<bool> {
+    use object::FileKind::{Archive, MachOFat32};
+
     let data = ReadCache::new(Blob::open(path)?.reader());
-    Ok(object::FileKind::parse(&data).is_ok_and(|kind| kind != object::FileKind::Archive))
+    // A Java class starts as a universal file does, and that is for several kinds anyway.
+    Ok(object::FileKind::parse(&data).is_ok_and(|kind| !matches!(kind, Archive | MachOFat32)))
 }
 
 /// Whether this is an ELF program that runs without the dynamic loader.
@@ -106,10 +127,8 @@ impl Binary {
     pub fn read(blob: &Blob) -> io::Result<Self> {
         let image = load::image(blob)?;
         let mut found = Vec::new();
-        let mut add = |kind, name: &str, role, source| {
-            let name = name.to_owned();
-            found.push((Part { kind, name, role }, source));
-        };
+        let mut add =
+            |kind, name: &str, role, source| found.push((Part::new(kind, name, role), source));
         for (index, fact) in image.facts.iter().enumerate() {
             add(ItemKind::Other, fact.name, fact.role, Source::Fact(index));
         }
@@ -148,6 +167,11 @@ impl Binary {
             parts,
             sources,
         })
+    }
+
+    #[cfg(not(feature = "formats"))]
+    pub fn is_aarch64(&self) -> bool {
+        self.image.architecture == Architecture::Aarch64
     }
 
     /// `padded` says that the stretch may hold filler, whose amount depends on its place.
@@ -207,7 +231,7 @@ impl Outline for Binary {
                 stretches.collect::<io::Result<Vec<_>>>()?.concat()
             }
         };
-        Ok(Content::Lines(Box::new(lines.into_iter())))
+        Ok(Content::lines(lines))
     }
 
     fn plainly_same(&self, part: usize, other: &Self, other_part: usize) -> io::Result<bool> {
@@ -238,7 +262,7 @@ fn section_role(section: &Section) -> Role {
     let name = section.name.as_str();
     if section.is_debug_info() {
         Role::Always(Nature::DebugInfo)
-    } else if name == ".note.gnu.build-id" || name == ".buildid" {
+    } else if [".note.gnu.build-id", ".note.go.buildid", ".buildid"].contains(&name) {
         Role::Always(Nature::BuildId)
     } else if DERIVED_SECTIONS.iter().any(|start| name.starts_with(start)) {
         Role::Derived

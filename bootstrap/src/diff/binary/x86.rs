@@ -11,7 +11,7 @@ use iced_x86::{
 use object::Architecture;
 
 use super::image::Image;
-use crate::diff::plain::hex;
+use crate::diff::bytes::hex;
 
 pub fn lines(image: &Image, bitness: u32, start: u64, bytes: &[u8], padded: bool) -> Vec<String> {
     let decoder = || Decoder::with_ip(bitness, bytes, start, DecoderOptions::NONE);

@@ -7,7 +7,7 @@ use super::{Dialect, LONGEST_INLINED, Owner, replace_words};
 use crate::diff::ItemKind;
 use crate::diff::outline::Part;
 
-const SECTION_DIRECTIVES: &[&str] = &[".section", ".text", ".data", ".bss"];
+pub const SECTION_DIRECTIVES: &[&str] = &[".section", ".text", ".data", ".bss"];
 const ALIGNMENTS: &[&str] = &[".align", ".p2align", ".balign"];
 const SYMBOL_DIRECTIVES: &[&str] = &[
     ".globl",
@@ -94,7 +94,10 @@ impl Dialect for Assembly {
             self.constant = None;
             return Owner::Next;
         }
-        if word == ".ident" || word == ".addrsig" || word == ".file" && operands.starts_with('"') {
+        if word == ".file" && operands.starts_with('"') {
+            return Owner::FileName;
+        }
+        if word == ".ident" || word == ".addrsig" {
             return directives();
         }
         if self.section.starts_with(".debug") {
@@ -169,7 +172,7 @@ fn is_constant(label: &str) -> bool {
 }
 
 /// The first word and the rest. A comment has neither.
-fn split(line: &str) -> (&str, &str) {
+pub fn split(line: &str) -> (&str, &str) {
     let line = line.trim();
     if line.starts_with('#') || line.starts_with("//") {
         return ("", "");

@@ -29,12 +29,12 @@ impl LlvmIr {
     }
 
     fn definition(&mut self, name: &str, value: &str) -> Owner {
-        let numbered = name.ends_with(|c: char| c.is_ascii_digit()) || name == "@.str";
-        let constant = value.starts_with("private ") && value.contains(" constant ");
         match name.as_bytes() {
             [b'!', ..] if is_debug_metadata(name, value) => Owner::DebugInfo,
             [b'!', b'0'..=b'9', ..] | [b'#', ..] => self.inline(name, value),
-            [b'@', ..] if numbered && constant => self.inline(name, initialiser(value)),
+            [b'@', ..] if is_numbered_constant(name, value) => {
+                self.inline(name, initialiser(value))
+            }
             [b'@' | b'$', ..] => Owner::Part(ItemKind::Data, name.to_owned()),
             [b'%', ..] => Owner::Part(ItemKind::Type, name.to_owned()),
             [b'!', ..] => Owner::Part(ItemKind::Other, name.to_owned()),
@@ -86,7 +86,10 @@ impl Dialect for LlvmIr {
             self.in_function = line.starts_with("define ") && !line.trim_end().ends_with('}');
             return Owner::Part(ItemKind::Function, function_name(line).to_owned());
         }
-        if line.trim().is_empty() || line.starts_with(';') && !line.starts_with("; ModuleID") {
+        if line.starts_with("; ModuleID") || line.starts_with("source_filename = ") {
+            return Owner::FileName;
+        }
+        if line.trim().is_empty() || line.starts_with(';') {
             return Owner::Same;
         }
         let line = line.strip_prefix("attributes ").unwrap_or(line);
@@ -138,12 +141,28 @@ fn header() -> Owner {
     Owner::Part(ItemKind::Other, "module header".to_owned())
 }
 
-fn is_debug_metadata(name: &str, value: &str) -> bool {
+pub fn is_numbered_constant(name: &str, value: &str) -> bool {
+    let is_numbered = name.ends_with(|c: char| c.is_ascii_digit()) || name == "@.str";
+    name.starts_with('@')
+        && is_numbered
+        && value.starts_with("private ")
+        && value.contains(" constant ")
+}
+
+pub fn is_debug_metadata(name: &str, value: &str) -> bool {
+    let flags = [
+        "Dwarf Version",
+        "Debug Info Version",
+        "CodeView",
+        "debug-info-assignment-tracking",
+    ];
+    let flag = match value.split(", ").collect::<Vec<_>>()[..] {
+        [behaviour, name, _] if behaviour.starts_with("!{i32 ") => name.trim_matches(['!', '"']),
+        _ => "",
+    };
     name == "!llvm.dbg.cu"
         || value.trim_start_matches("distinct ").starts_with("!DI")
-        || value.contains("\"Dwarf Version\"")
-        || value.contains("\"Debug Info Version\"")
-        || value.contains("\"debug-info-assignment-tracking\"")
+        || flags.contains(&flag)
 }
 
 /// A string's type only repeats its length, and would hide that two strings differ in a path.
@@ -158,7 +177,7 @@ fn initialiser(definition: &str) -> &str {
     }
 }
 
-fn function_name(line: &str) -> &str {
+pub fn function_name(line: &str) -> &str {
     let name = line.split_once('@').map_or(line, |(_, name)| name);
     if name.starts_with('"') {
         return name[..string_len(name)].trim_matches('"');

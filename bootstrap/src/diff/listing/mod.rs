@@ -1,7 +1,7 @@
 //! Outlines of code in text form. Only the parts' places are kept; their lines are read again.
 
-mod assembly;
-mod llvm;
+pub mod assembly;
+pub mod llvm;
 
 use std::collections::HashMap;
 use std::io;
@@ -18,6 +18,7 @@ use super::{Format, ItemKind, Nature, masks};
 const LONGEST_INLINED: usize = 400;
 
 const DEBUG_PART: usize = 0;
+const FILE_NAME_PART: usize = 1;
 
 pub fn format_of(head: &str) -> Option<Format> {
     if head.lines().any(LlvmIr::is_telltale) {
@@ -37,6 +38,7 @@ pub enum Owner {
     /// The owner of the next line that has one.
     Next,
     DebugInfo,
+    FileName,
     /// It shows through the parts that refer to it.
     Inlined,
 }
@@ -86,6 +88,11 @@ impl<D: Dialect> Listing<D> {
             "debug info",
             Role::Always(Nature::DebugInfo),
         );
+        listing.add(
+            ItemKind::Other,
+            "source file name",
+            Role::Always(Nature::EmbeddedPath),
+        );
         let mut indices = HashMap::new();
         let mut owner = None;
         let mut unowned_from = 0;
@@ -101,6 +108,7 @@ impl<D: Dialect> Listing<D> {
                 Owner::Same => owner,
                 Owner::Next => continue,
                 Owner::DebugInfo => Some(DEBUG_PART),
+                Owner::FileName => Some(FILE_NAME_PART),
                 Owner::Inlined => None,
             };
             if let Some(owner) = owner {
@@ -121,8 +129,7 @@ impl<D: Dialect> Listing<D> {
     }
 
     fn add(&mut self, kind: ItemKind, name: &str, role: Role) -> usize {
-        let name = name.to_owned();
-        self.parts.push(Part { kind, name, role });
+        self.parts.push(Part::new(kind, name, role));
         self.spans.push(Vec::new());
         self.parts.len() - 1
     }
@@ -172,19 +179,25 @@ impl<D: Dialect> Outline for Listing<D> {
     }
 }
 
-/// Rewrites the words of a line, outside its strings. A word includes its sigil.
-fn replace_words(line: &str, mut replace: impl FnMut(&str) -> Option<String>) -> String {
-    let mut result = String::with_capacity(line.len());
+/// Cuts a line into words, whole strings and single other characters. A word includes its sigil.
+pub fn words(line: &str) -> impl Iterator<Item = &str> {
     let mut rest = line;
-    while let Some(first) = rest.chars().next() {
-        let len = match first {
+    std::iter::from_fn(move || {
+        let len = match rest.chars().next()? {
             '"' => string_len(rest),
             '@' | '!' | '#' => 1 + word_len(&rest[1..]),
-            _ => word_len(rest).max(first.len_utf8()),
+            first => word_len(rest).max(first.len_utf8()),
         };
         let (word, after) = rest.split_at(len);
-        result.push_str(replace(word).as_deref().unwrap_or(word));
         rest = after;
+        Some(word)
+    })
+}
+
+fn replace_words(line: &str, mut replace: impl FnMut(&str) -> Option<String>) -> String {
+    let mut result = String::with_capacity(line.len());
+    for word in words(line) {
+        result.push_str(replace(word).as_deref().unwrap_or(word));
     }
     result
 }

@@ -54,11 +54,12 @@ function itemView(diff, item) {
  * @param {Diff} diff
  * @param {FileDiff | DiffItem} part
  */
-function changeBadge(diff, { change, only }) {
+function changeBadge(diff, { change, only, hints }) {
   if (change === "only-left") return badge("warn", `only in ${diff.left}`);
   if (change === "only-right") return badge("warn", `only in ${diff.right}`);
   if (change !== "content") return badge("warn", change.replace("-", " "));
-  return only.length > 0 && badge("warn", `${only.join(", ").replaceAll("-", " ")} only`);
+  if (only.length > 0) return badge("warn", `${only.join(", ").replaceAll("-", " ")} only`);
+  return hints.length > 0 && badge("warn", `looks like: ${hints.join(", ").replaceAll("-", " ")}`);
 }
 
 /** @param {DiffRow} row */

@@ -32,11 +32,12 @@ type Problem = {
 };
 
 type DiffRow = { left: string | null; right: string | null; changed: boolean };
-type DiffItem = { kind: string; name: string; change: string; only: string[]; excerpt: DiffRow[] };
+type DiffItem = { kind: string; name: string; change: string; only: string[]; hints: string[]; excerpt: DiffRow[] };
 type FileDiff = {
   path: string;
   change: string;
   only: string[];
+  hints: string[];
   items: DiffItem[];
   more_items: number;
   moved: number;
