@@ -1,6 +1,7 @@
 //! `cargo xtask bench`: each row is measured beside its baseline, and reported as a ratio.
 
 mod bootstrap;
+mod diff;
 mod engine;
 pub mod harness;
 mod llvm;
@@ -35,6 +36,11 @@ const BENCHMARKS: &[Benchmark] = &[
         name: "bootstrap-work",
         about: "a cold bootstrap against a plain script, and one after an edit",
         run: bootstrap::cold_and_edited,
+    },
+    Benchmark {
+        name: "diff",
+        about: "diff on compilers, archives and a jar, against diffoscope",
+        run: diff::against_diffoscope,
     },
     Benchmark {
         name: "engine-ninja",
