@@ -58,6 +58,7 @@ pub use build::clean::{Cleaning, Removal, clean, clean_up};
 pub use build::materials::{Materials, OutsideFolder};
 pub use build::stage::Stage;
 pub use build::tools::FoundTool;
+pub use check::bisect::{BisectOptions, BisectVerdict, Bisection, Culprit};
 pub use check::conditions::Condition;
 pub use check::doctor::{Check, Diagnosis};
 pub use check::evidence::Evidence;

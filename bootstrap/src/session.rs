@@ -1,12 +1,14 @@
 //! The crate's front: one run of the engine on one project.
 
 use std::path::Path;
+use std::time::Duration;
 
-use crate::base::error::Result;
+use crate::base::error::{Error, Result};
 use crate::base::tree::{Difference, Tree};
 use crate::build::Builder;
 use crate::build::materials::Materials;
 use crate::build::stage::Stage;
+use crate::check::bisect::{self, BisectOptions, Bisection};
 use crate::check::doctor::{Diagnosis, examine};
 use crate::check::proof::{self, Proof};
 use crate::check::repro::{self, Repro, ReproOptions};
@@ -76,6 +78,17 @@ impl Session {
     /// and builds no stage past `last_stage`.
     pub fn judge(&self, proof: &Proof, last_stage: u32) -> Result<Judgement> {
         verdict::judge(&self.builder, proof, last_stage)
+    }
+
+    /// Builds the chain as far as it goes, and names what was miscompiled in it.
+    pub fn bisect(&self, options: &BisectOptions) -> Result<Bisection> {
+        bisect::bisect(&self.builder, options)
+    }
+
+    /// Bisects for up to `budget`, after a bootstrap that missed its fixpoint or ended in `failure`.
+    /// Gives nothing if there is no good compiler.
+    pub fn diagnose(&self, failure: Option<&Error>, budget: Duration) -> Result<Option<Bisection>> {
+        bisect::diagnose(&self.builder, failure, budget)
     }
 
     /// Rebuilds stages 0 to 2 without the cache, unchanged and under varied conditions.

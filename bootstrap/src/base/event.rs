@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
 use serde::Serialize;
@@ -71,6 +72,28 @@ pub enum Event {
     },
     /// A stage is complete and in its folder.
     StageFinished(StageReport),
+    /// `bisect` is about to try a mixed build. Its stages and actions have no events of their own.
+    #[non_exhaustive]
+    TrialStarted {
+        /// Which trial of the hunt it is, from 1.
+        number: usize,
+        /// What it mixes, as in "stage 1 takes 4 of 9 calls".
+        description: String,
+        /// When.
+        at: f64,
+    },
+    /// The trial has ended.
+    #[non_exhaustive]
+    TrialFinished {
+        /// Which trial it is.
+        number: usize,
+        /// What it mixed.
+        description: String,
+        /// Whether the fault showed; nothing if the mix could not be built.
+        shows_fault: Option<bool>,
+        /// When.
+        at: f64,
+    },
     /// Something that the user should know.
     Note {
         /// The text.
@@ -115,6 +138,16 @@ pub struct StageReport {
 pub(crate) struct Reporter {
     observer: Option<Observer>,
     started: Instant,
+    is_hushed: Arc<AtomicBool>,
+}
+
+/// While it lives, the observer hears of no stage, step or action.
+pub(crate) struct Hush(Arc<AtomicBool>);
+
+impl Drop for Hush {
+    fn drop(&mut self) {
+        self.0.store(false, Ordering::SeqCst);
+    }
 }
 
 impl Reporter {
@@ -122,11 +155,22 @@ impl Reporter {
         Reporter {
             observer,
             started: Instant::now(),
+            is_hushed: Arc::default(),
         }
     }
 
+    pub fn hush(&self) -> Hush {
+        self.is_hushed.store(true, Ordering::SeqCst);
+        Hush(self.is_hushed.clone())
+    }
+
     pub fn emit(&self, event: Event) {
-        if let Some(observer) = &self.observer {
+        let is_heard = match event {
+            Event::TrialStarted { .. } | Event::TrialFinished { .. } => true,
+            Event::Note { .. } | Event::Waiting { .. } => true,
+            _ => !self.is_hushed.load(Ordering::SeqCst),
+        };
+        if let Some(observer) = self.observer.as_ref().filter(|_| is_heard) {
             observer(&event);
         }
     }

@@ -77,9 +77,13 @@ impl Builder {
     ) -> Result<ActionResult> {
         self.options.cancel.check()?;
         let (action, worker) = (job.action.id(), job.worker);
+        let logs = match job.environment.is_trial {
+            true => "bisect/logs",
+            false => "logs",
+        };
         let mut log = Log::new(
             self.project
-                .state_path("logs", &action)
+                .state_path(logs, &action)
                 .with_added_extension("log"),
         )?;
         let started = self.reporter.now();

@@ -69,7 +69,7 @@ impl StepRunner<'_> {
             }
         }
         merge(&step, out, earlier)?;
-        if self.plan.cache != Cache::Off {
+        if self.plan.cache != Cache::Off && !self.plan.environment.is_trial {
             let all_keys = step
                 .iter()
                 .map(|finished| &finished.key)

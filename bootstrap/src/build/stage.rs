@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::tools::FoundTool;
 use crate::base::digest::Digest;
+use crate::base::error::Result;
 use crate::base::event::StageReport;
 use crate::base::ids::StageId;
 use crate::base::tree::{Entry, Tree};
@@ -36,7 +37,11 @@ pub struct StagePlan<'a> {
     pub cache: Cache,
     /// Where its files end up. Whatever else is in there is removed.
     pub folder: PathBuf,
+    pub adapt: Option<Adapt<'a>>,
 }
+
+/// Changes an action after it is planned, and before it is keyed.
+pub type Adapt<'a> = &'a (dyn Fn(&mut Action) -> Result<()> + Sync);
 
 /// A finished stage.
 #[derive(Debug, Clone)]

@@ -23,6 +23,7 @@ impl Builder {
             folder: self.project.state_folder().join(id.folder_name()),
             id,
             prev,
+            adapt: None,
             environment: self.environment.clone(),
             cache: if self.options.no_cache {
                 Cache::Refresh
@@ -87,7 +88,10 @@ impl Builder {
                 sources: &self.sources,
                 out: &out,
             };
-            let actions = planner.actions(step.get_ref(), name)?;
+            let mut actions = planner.actions(step.get_ref(), name)?;
+            if let Some(adapt) = plan.adapt {
+                actions.iter_mut().try_for_each(adapt)?;
+            }
             let ran = runner.run(actions, &Arc::from(tools.as_slice()), &mut out, &finished);
             finished.extend(ran.map_err(|error| match error.kind {
                 ErrorKind::Step | ErrorKind::Usage => manifest.blame(&step.get_ref().run)(error),

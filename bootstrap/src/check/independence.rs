@@ -12,7 +12,7 @@ use crate::build::Builder;
 use crate::build::stage::Stage;
 use crate::check::evidence;
 use crate::check::proof::Proof;
-use crate::check::proof::compare;
+use crate::check::proof::differences_of;
 use crate::check::verify::COMMAND;
 
 const MISSING_SEED: &str = "/nonexistent/seed";
@@ -40,8 +40,9 @@ pub fn rebuild_independently(builder: &Builder, file: &Path, suspects: &[Digest]
     check_seed_matters(builder, &stages[0])?;
 
     let stages = rebuild_after(builder, stages, COMMAND, 3, &builder.environment)?;
-    let differences = compare(&builder.project.manifest, &stages[2], &stages[3])?;
+    let (left, differences) = differences_of(builder, &stages)?;
     Ok(Proof {
+        left,
         stages,
         differences,
     })

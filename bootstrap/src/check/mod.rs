@@ -1,11 +1,13 @@
 //! The questions that are asked of a compiler. Each gives its answer as data.
 
+pub mod bisect;
 pub mod chain;
 pub mod conditions;
 pub mod doctor;
 pub mod evidence;
 mod guards;
 pub mod independence;
+mod patience;
 pub mod proof;
 pub mod repro;
 pub mod verdict;

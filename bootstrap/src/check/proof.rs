@@ -26,11 +26,26 @@ const LAST_STAGE: u32 = 3;
 pub struct Proof {
     /// The stages, by number.
     pub stages: Vec<Stage>,
-    /// The compared files that differ between stage 2 (left) and stage 3 (right).
+    /// The compared files that differ between stage `left` and the next one.
     pub differences: Vec<Difference>,
+    /// 2; or 1, if only `settles-at = 1` does not hold.
+    pub left: usize,
 }
 
 impl Proof {
+    /// As in "stages 2 and 3 differ".
+    pub(crate) fn complaint(&self) -> String {
+        format!("stages {} and {} differ", self.left, self.left + 1)
+    }
+
+    /// The names of the two sides of `differences`.
+    pub(crate) fn sides(&self) -> [&'static str; 2] {
+        match self.left {
+            1 => ["stage 1", "stage 2"],
+            _ => ["stage 2", "stage 3"],
+        }
+    }
+
     /// Stage 2, if it rebuilt itself bit for bit.
     pub fn proven(&self) -> Option<&Stage> {
         self.differences
@@ -50,15 +65,31 @@ pub fn bootstrap(builder: &Builder) -> Result<Proof> {
             &builder.plan(StageId::Number(number), stages.last()),
         )?);
     }
-    let differences = compare(
-        &builder.project.manifest,
-        &stages[PROVEN_STAGE],
-        &stages[PROVEN_STAGE + 1],
-    )?;
+    let (left, differences) = differences_of(builder, &stages)?;
     Ok(Proof {
         stages,
         differences,
+        left,
     })
+}
+
+/// A stage 0 that `--stage0` replaces need not be this same source.
+pub fn must_settle_at_1(builder: &Builder) -> bool {
+    let settles_at = builder.project.manifest.settles_at.as_ref();
+    builder.options.stage0.is_none() && settles_at.is_some_and(|stage| *stage.get_ref() == 1)
+}
+
+/// A stage that should equal the next one, and the files in which it does not.
+pub fn differences_of(builder: &Builder, stages: &[Stage]) -> Result<(usize, Vec<Difference>)> {
+    let after = |left: usize| compare(&builder.project.manifest, &stages[left], &stages[left + 1]);
+    let last = after(PROVEN_STAGE)?;
+    if last.is_empty() && must_settle_at_1(builder) {
+        let first = after(1)?;
+        if !first.is_empty() {
+            return Ok((1, first));
+        }
+    }
+    Ok((PROVEN_STAGE, last))
 }
 
 /// Builds the compiler for `target` with `proven`.

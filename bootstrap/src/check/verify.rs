@@ -139,14 +139,15 @@ pub fn without_fixpoint(
     Ok(Verification {
         verdict: VerifyVerdict::NoFixpoint,
         summary: format!(
-            "stages 2 and 3 differ, so {} cannot be checked",
+            "{}, so {} cannot be checked",
+            proof.complaint(),
             verification.file.display()
         ),
         next_step: Some("run `bootlace bootstrap --no-cache` to find out why".to_owned()),
         evidence: Some(evidence::keep(
             builder,
             COMMAND,
-            ["stage 2", "stage 3"],
+            proof.sides(),
             &proof.differences,
         )?),
         ..verification

@@ -2,11 +2,13 @@
 
 use serde::Serialize;
 
+use super::bisect::{self, Budget};
 use super::context::{Context, Outcome, Start};
 use super::findings::Findings;
 use super::render;
 use crate::{
-    DEFAULT_LAST_STAGE, Difference, Judgement, Materials, Result, Session, Stage, StageReport,
+    Bisection, DEFAULT_LAST_STAGE, Difference, Judgement, Materials, Result, Session, Stage,
+    StageReport, Verdict,
 };
 
 #[derive(clap::Args)]
@@ -21,6 +23,8 @@ pub(super) struct Arguments {
     #[arg(long, value_name = "N", default_value_t = DEFAULT_LAST_STAGE, value_parser = clap::value_parser!(u32).range(3..))]
     last_stage: u32,
     #[command(flatten)]
+    budget: Budget,
+    #[command(flatten)]
     start: Start,
 }
 
@@ -32,11 +36,15 @@ struct Report<'a> {
     materials: Materials,
     stages: Vec<StageReport>,
     differences: &'a [Difference],
+    bisect: Option<Bisection>,
 }
 
 pub(super) fn run(context: &Context, arguments: Arguments) -> Result<Outcome> {
     let session = context.session_from(&arguments.start, false)?;
-    let proof = session.bootstrap()?;
+    let proof = match session.bootstrap() {
+        Ok(proof) => proof,
+        Err(error) => return arguments.budget.after_failure(&session, error),
+    };
     let judgement = session.judge(&proof, arguments.last_stage)?;
     let (summary, further) = match proof.proven() {
         Some(proven) => (
@@ -50,17 +58,25 @@ pub(super) fn run(context: &Context, arguments: Arguments) -> Result<Outcome> {
         None => (judgement.summary.clone(), Vec::new()),
     };
     let stages = proof.stages.iter().chain(&further);
+    let is_unsettled = matches!(judgement.verdict, Verdict::Late | Verdict::Diverged);
     let report = Report {
         judgement: &judgement,
         materials: session.materials(stages.clone()),
         stages: stages.map(Stage::report).collect(),
         differences: &proof.differences,
+        bisect: match is_unsettled {
+            true => arguments.budget.diagnose(&session, None)?,
+            false => None,
+        },
     };
 
     let mut findings = Findings::new(&judgement.verdict, &summary);
     findings.table = render::stage_table(&[&report.stages[..], &judgement.later_stages].concat());
     findings.add_evidence("what differs", judgement.evidence.as_ref());
     findings.next_steps.extend(judgement.next_step.clone());
+    if is_unsettled {
+        bisect::add_to(&mut findings, report.bisect.as_ref());
+    }
     findings.remarks.extend(further.iter().filter_map(|stage| {
         let folder = render::shorten(&stage.folder);
         Some(format!("cross-built for {} ({folder})", stage.id.target()?))
@@ -72,7 +88,7 @@ pub(super) fn run(context: &Context, arguments: Arguments) -> Result<Outcome> {
 fn further_stages(session: &Session, proven: &Stage, arguments: &Arguments) -> Result<Vec<Stage>> {
     let mut stages = Vec::new();
     if arguments.test {
-        stages.extend(session.test(proven)?);
+        stages.extend(session.test(proven).map_err(bisect::suggest_for_test)?);
     }
     let targets = match arguments.target.as_slice() {
         [] => &session.options().settings.targets,

@@ -237,7 +237,7 @@ impl Context {
             .zip(&self.flags.trace)
             .try_for_each(|(trace, path)| trace.write(path));
         let (code, mut json) = match outcome.and_then(|outcome| traced.map(|()| outcome)) {
-            Ok(Outcome { json, .. }) if self.flags.json && json["error"].is_object() => {
+            Ok(Outcome { json, .. }) if self.flags.json && json["error"]["kind"] == "usage" => {
                 let error = not_json("a path in it is not UTF-8");
                 render::print_error(&error);
                 (error.exit_code(), json)

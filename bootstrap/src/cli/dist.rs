@@ -52,9 +52,10 @@ fn describe(release: &Release) -> String {
 
 /// The outcome of a command that would not go on without a fixpoint.
 pub(super) fn unproven(proof: &Proof, participle: &str) -> Outcome {
-    let list = render::difference_list(&proof.differences, "stage 2", "stage 3");
+    let ([left, right], complaint) = (proof.sides(), proof.complaint());
+    let list = render::difference_list(&proof.differences, left, right);
     let text = format!(
-        "nothing was {participle}: stages 2 and 3 differ\n{list}`bootlace bootstrap` finds out why\n"
+        "nothing was {participle}: {complaint}\n{list}`bootlace bootstrap` finds out why\n"
     );
     Outcome::new(false, text, json!({ "differences": proof.differences }))
 }

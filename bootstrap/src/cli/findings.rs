@@ -116,22 +116,21 @@ pub(super) fn write_summary(outcome: &Result<Outcome>) -> Result<()> {
             markdown: Some(markdown),
             ..
         }) => markdown.clone(),
-        Err(Error {
-            message,
-            failure: Some(failure),
-            ..
-        }) => {
-            format!(
-                "### ❌ Bootlace: a step failed\n\n{}\n\n{}",
-                escape(message),
-                fenced(&failure.tail)
-            )
-        }
+        Err(error) if error.failure.is_some() => failed_step(error),
         _ => return Ok(()),
     };
     let file = File::options().append(true).create(true).open(&path);
     file.and_then(|mut file| file.write_all(markdown.as_bytes()))
         .cannot("write", path.as_ref())
+}
+
+pub(super) fn failed_step(error: &Error) -> String {
+    let tail = error.failure.as_ref().map_or("", |failure| &failure.tail);
+    let message = escape(&error.message);
+    format!(
+        "### ❌ Bootlace: a step failed\n\n{message}\n\n{}",
+        fenced(tail)
+    )
 }
 
 /// Names from the user's project must stay text.

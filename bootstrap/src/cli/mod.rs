@@ -1,5 +1,6 @@
 //! The command line: one module for each command.
 
+mod bisect;
 mod bootstrap;
 mod clean;
 mod context;
@@ -46,6 +47,8 @@ const EXIT_CODES: &str = "Exit codes: 0 it holds; 1 things differ; 2 bad usage, 
 enum Command {
     /// Build the stages and prove the fixpoint
     Bootstrap(Reported<bootstrap::Arguments>),
+    /// Name the unit and the function that a stage miscompiled
+    Bisect(Reported<bisect::Arguments>),
     /// Rebuild under varied conditions, and name those that change the compiler
     Repro(Reported<repro::Arguments>),
     /// Say whether a given compiler is exactly what the sources produce
@@ -73,6 +76,7 @@ impl Command {
     fn run(self, context: &Context) -> Result<Outcome> {
         match self {
             Command::Bootstrap(arguments) => bootstrap::run(context, arguments.own),
+            Command::Bisect(arguments) => bisect::run(context, arguments.own),
             Command::Repro(arguments) => repro::run(context, arguments.own),
             Command::Verify(arguments) => verify::run(context, arguments.own),
             Command::Diff(arguments) => diff::run(context, arguments),
@@ -91,6 +95,7 @@ impl Command {
     fn report(&self) -> Option<(&'static str, &Path)> {
         let (name, file) = match self {
             Command::Bootstrap(arguments) => ("bootstrap", &arguments.report),
+            Command::Bisect(arguments) => ("bisect", &arguments.report),
             Command::Repro(arguments) => ("repro", &arguments.report),
             Command::Verify(arguments) => ("verify", &arguments.report),
             _ => return None,

@@ -49,7 +49,20 @@ impl Progress {
                 }
             }
             Event::ActionFinished { .. } => self.with_bar(|bar| bar.inc(1)),
-            Event::StageFinished(_) => self.finish(),
+            Event::StageFinished(_) | Event::TrialStarted { .. } => self.finish(),
+            Event::TrialFinished {
+                number,
+                description,
+                shows_fault,
+                ..
+            } => {
+                let outcome = match shows_fault {
+                    Some(true) => "fails",
+                    Some(false) => "passes",
+                    None => "does not build",
+                };
+                self.line(&format!("trial {number}: {description}: {outcome}"));
+            }
             Event::Note { message } | Event::Waiting { message, .. } => {
                 self.line(&format!("note: {message}"))
             }

@@ -21,6 +21,7 @@ mod masks;
 mod model;
 mod outline;
 mod render;
+mod splice;
 mod text;
 mod tree;
 #[cfg(feature = "formats")]
@@ -35,6 +36,7 @@ pub use archive::{is_archive, unpack};
 pub use binary::{is_machine_code, is_static_program};
 pub use convert::Converter;
 pub use model::{Change, Diff, FileDiff, Format, Item, ItemKind, Nature, Row};
+pub(crate) use splice::Splicer;
 
 use blob::Blob;
 use outline::Extent;

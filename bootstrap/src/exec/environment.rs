@@ -5,6 +5,7 @@ use std::fs::{self, DirBuilder};
 use std::io;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use crate::base::digest::{Digest, Fields};
 use crate::base::error::{Error, IoContext, Result};
@@ -36,6 +37,10 @@ pub struct Environment {
     pub wrapper: Vec<String>,
     /// Whether every file that an action writes along the way is stored, and named in its trace.
     pub(crate) keeps_intermediates: bool,
+    /// Ends an action sooner than its own time-out would.
+    pub(crate) time_limit: Option<Duration>,
+    /// A trial of `bisect` leaves alone the logs, reruns and history of the real stages.
+    pub(crate) is_trial: bool,
 }
 
 impl Environment {
@@ -58,6 +63,8 @@ impl Environment {
             reverse_order: false,
             wrapper: Vec::new(),
             keeps_intermediates: false,
+            time_limit: None,
+            is_trial: false,
         }
     }
 
@@ -80,6 +87,8 @@ impl Environment {
             reverse_order,
             wrapper,
             keeps_intermediates: _,
+            time_limit: _,
+            is_trial: _,
         } = self;
         let mut fields = Fields::new("surroundings");
         fields

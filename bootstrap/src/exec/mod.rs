@@ -13,6 +13,7 @@ pub mod trace;
 mod tracer;
 
 use std::path::Path;
+use std::time::Duration;
 
 use crate::base::error::Result;
 use crate::store::ActionResult;
@@ -31,6 +32,13 @@ pub struct Job<'a> {
     pub worker: usize,
     /// Whether its result is no longer wanted.
     pub is_abandoned: &'a (dyn Fn() -> bool + Sync),
+}
+
+impl Job<'_> {
+    pub fn timeout(&self) -> Duration {
+        let own = self.action.command.timeout;
+        own.min(self.environment.time_limit.unwrap_or(own))
+    }
 }
 
 /// Takes an action's inputs from the store, runs its script, and puts its outputs into the store.

@@ -173,7 +173,7 @@ fn release_targets(builder: &Builder, request: &ReleaseRequest) -> Result<BTreeS
 fn stage_for(builder: &Builder, proof: &Proof, target: &str) -> Result<Stage> {
     let proven = proof
         .proven()
-        .ok_or_else(|| Error::usage("stages 2 and 3 differ"))?;
+        .ok_or_else(|| Error::usage(proof.complaint()))?;
     if target != host_triple() {
         let stage = cross_build(builder, proven, target)?;
         refuse_host_compiler(&stage, proven)?;

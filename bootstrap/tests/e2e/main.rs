@@ -1,6 +1,7 @@
 //! Tests of the real program, each in a folder of its own. They are one binary, to link once.
 
 mod bad_manifest;
+mod bisect;
 mod cache;
 mod cargo_install;
 mod commit;

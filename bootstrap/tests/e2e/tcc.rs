@@ -5,6 +5,8 @@ use std::path::Path;
 use std::process::Command;
 use std::sync::OnceLock;
 
+use serde_json::json;
+
 use crate::machine::has_tools;
 use crate::project::{Project, Run};
 
@@ -117,4 +119,46 @@ fn tcc_reaches_a_fixpoint_and_no_later_stage_reads_the_seeds_files() {
         .bootstrap()
         .exits(2)
         .says("stage 1 succeeded without running $compiler");
+}
+
+#[test]
+#[ignore = "downloads Debian's source of tcc"]
+fn bisect_names_the_one_function_that_a_wrong_multiplication_breaks() {
+    let Some(project) = tcc_example() else {
+        return;
+    };
+    project.bootstrap().exits(0);
+    let (file, place) = (
+        "source/tccgen.c",
+        "/* try to use shifts instead of muls or divs */",
+    );
+    let sound = project.read(file);
+    // Six functions in four units multiply by 16, and three in three by 1000 or 1024.
+    for (bug, function, fault) in [
+        (
+            "l2 == 16) vtop->c.i = l2 = 4096",
+            "tcc_debug_start",
+            "stage 1 fails to build",
+        ),
+        (
+            "l2 / 100 == 10) vtop->c.i = l2 = 0",
+            "vstore",
+            "stage 1 writes another stage 2",
+        ),
+    ] {
+        project.write(file, &sound);
+        project.replace(file, place, &format!("if (op == '*' && {bug};"));
+        let report = project.run(&["bisect", "--json"]).exits(1).json();
+        let [culprit] = &report["culprits"].as_array().unwrap()[..] else {
+            panic!("{report:#}");
+        };
+        assert_eq!(
+            (&culprit["unit"], &culprit["functions"]),
+            (&json!(file), &json!([function]))
+        );
+        assert_eq!(
+            (&report["fault"], &report["others"]),
+            (&json!(fault), &json!([]))
+        );
+    }
 }

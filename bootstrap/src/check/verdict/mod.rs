@@ -15,6 +15,7 @@ use crate::base::ids::ActionId;
 use crate::base::ids::StageId;
 use crate::build::Builder;
 use crate::build::stage::{Cache, Stage};
+use crate::check::bisect;
 use crate::check::chain::build_stage;
 use crate::check::conditions::Condition;
 use crate::check::evidence;
@@ -93,7 +94,8 @@ impl Judgement {
 /// and builds no stage past `last_stage`.
 pub fn judge(builder: &Builder, proof: &Proof, last_stage: u32) -> Result<Judgement> {
     evidence::discard(&builder.project, COMMAND)?;
-    if proof.proven().is_some() {
+    if let Some(proven) = proof.proven() {
+        bisect::keep_proven(builder, proven)?;
         return Ok(Judgement::new(
             Verdict::Fixpoint,
             "stage 2 rebuilds itself bit for bit".to_owned(),
@@ -101,8 +103,8 @@ pub fn judge(builder: &Builder, proof: &Proof, last_stage: u32) -> Result<Judgem
     }
     builder
         .reporter
-        .note("stages 2 and 3 differ; finding out why");
-    for number in [3, 2] {
+        .note(proof.complaint() + "; finding out why");
+    for number in [proof.left + 1, proof.left] {
         if let Some(found) =
             nondeterminism::check(builder, &proof.stages[number - 1], &proof.stages[number])?
         {
@@ -110,12 +112,14 @@ pub fn judge(builder: &Builder, proof: &Proof, last_stage: u32) -> Result<Judgem
         }
     }
     let mut stages = proof.stages.clone();
-    let mut judgement = follow_chain(builder, &mut stages, last_stage)?;
+    let mut judgement = match proof.left {
+        1 => settles_at_2(),
+        _ => follow_chain(builder, &mut stages, last_stage)?,
+    };
     if let Some(found) = check_again(builder, &stages)? {
         judgement = found;
     } else {
-        let evidence =
-            evidence::keep(builder, COMMAND, ["stage 2", "stage 3"], &proof.differences)?;
+        let evidence = evidence::keep(builder, COMMAND, proof.sides(), &proof.differences)?;
         judgement.next_step = Some(next_step(&judgement));
         judgement.evidence = Some(evidence);
     }
@@ -172,6 +176,14 @@ fn follow_chain(builder: &Builder, stages: &mut Vec<Stage>, last_stage: u32) -> 
     Ok(Judgement::new(Verdict::Diverged, summary))
 }
 
+fn settles_at_2() -> Judgement {
+    let summary = "the compiler settles at stage 2, not at stage 1 as `settles-at` says";
+    Judgement {
+        settles_at: Some(2),
+        ..Judgement::new(Verdict::Late, summary.to_owned())
+    }
+}
+
 fn repeating(earlier: u32, number: u32) -> Judgement {
     if number - earlier == 1 {
         let summary = format!(
@@ -192,7 +204,12 @@ fn repeating(earlier: u32, number: u32) -> Judgement {
 }
 
 fn next_step(judgement: &Judgement) -> String {
-    if let Some(settled) = judgement.settles_at {
+    if judgement.settles_at == Some(2) {
+        return "stages 0 and 1 come from the same source, yet compile it differently, so one of them was \
+                miscompiled: most likely stage 1, by a bug in that source. If they are meant to \
+                differ, remove `settles-at`"
+            .to_owned();
+    } else if let Some(settled) = judgement.settles_at {
         return format!(
             "stages 1 and 2 come from the same source, yet compile it differently: the seed is too old, or \
              it miscompiled stage 1. Look in the compiler for the code that emits what differs, or try \

@@ -20,6 +20,7 @@ pub(super) fn check(manifest: &Manifest) -> Result<()> {
     check_compiler(manifest, &manifest.compiler)?;
     Comparison::new(manifest)?.check_covers(&relative_path(manifest.compiler.get_ref())?)?;
     check_timeout(manifest, &manifest.timeout)?;
+    check_settling(manifest)?;
     for name in manifest.variables.keys().chain(&manifest.pass) {
         check_variable_name(name.get_ref()).map_err(manifest.blame(name))?;
     }
@@ -53,6 +54,16 @@ fn check_compiler(manifest: &Manifest, path: &Text) -> Result<()> {
             Error::usage(format!("`{}` is not a path below `$out`", path.get_ref()))
                 .help("for a compiler at $out/bin/cc, write compiler = \"bin/cc\""),
         )),
+    }
+}
+
+fn check_settling(manifest: &Manifest) -> Result<()> {
+    match &manifest.settles_at {
+        Some(stage) if !matches!(stage.get_ref(), 1 | 2) => Err(manifest.blame(stage)(
+            Error::usage("a compiler must settle at stage 1 or 2")
+                .help("write 1 if stage 0 is built from this same source; otherwise leave it out"),
+        )),
+        _ => Ok(()),
     }
 }
 

@@ -60,6 +60,10 @@ pub struct Manifest {
     /// The globs under `$out` that must be the same in stages 2 and 3; by default, everything.
     #[cfg_attr(test, schemars(with = "Option<Vec<String>>"))]
     pub compare: Option<Spanned<Vec<Text>>>,
+    /// 1 if stage 0 is built from this same source, so that stage 1 must equal stage 2; by default 2.
+    #[serde(rename = "settles-at")]
+    #[cfg_attr(test, schemars(with = "Option<u32>", range(min = 1, max = 2)))]
+    pub settles_at: Option<Spanned<u32>>,
     /// The caller's environment variables that steps can see.
     #[serde(default)]
     #[cfg_attr(test, schemars(with = "Vec<String>"))]

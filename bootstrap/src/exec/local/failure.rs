@@ -29,9 +29,9 @@ impl Run<'_> {
         error.help = self.likely_fix(ending, &tail).map(str::to_owned);
         // Neither of these may hide the failure: a full disk can be the cause of all three.
         _ = log.write(b"");
-        let rerun = self
-            .keep_for_rerun(&self.executor.project.state_path(FAILED_FOLDER, &action))
-            .ok();
+        let rerun = Some(self.executor.project.state_path(FAILED_FOLDER, &action))
+            .filter(|_| !self.job.environment.is_trial)
+            .and_then(|folder| self.keep_for_rerun(&folder).ok());
         let command = self.job.action.command.script.clone();
         error.failure = Some(Box::new(Failure {
             action,
@@ -45,10 +45,7 @@ impl Run<'_> {
 
     fn describe(&self, ending: Ending) -> String {
         let Ending::Exited(status) = ending else {
-            return format!(
-                "timed out after {} s",
-                self.job.action.command.timeout.as_secs()
-            );
+            return format!("timed out after {} s", self.job.timeout().as_secs());
         };
         match (status.code(), status.signal()) {
             (Some(code @ 129..=159), _) => {

@@ -157,7 +157,7 @@ impl Run<'_> {
         let supervisor = Supervisor {
             reaper: Some(reaper.as_ref().map_err(Error::clone)?),
             should_stop: &|| self.executor.cancel.is_cancelled() || (self.job.is_abandoned)(),
-            timeout: self.job.action.command.timeout,
+            timeout: self.job.timeout(),
             mark: Some(&mark(folder.path())),
         };
         supervisor.run(self.command(folder)?, spawn, None, log)
