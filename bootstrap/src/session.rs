@@ -1,5 +1,7 @@
 //! The crate's front: one run of the engine on one project.
 
+use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::path::Path;
 use std::time::Duration;
 
@@ -10,6 +12,7 @@ use crate::build::materials::Materials;
 use crate::build::stage::Stage;
 use crate::check::bisect::{self, BisectOptions, Bisection};
 use crate::check::doctor::{Diagnosis, examine};
+use crate::check::promote::{self, Promotion};
 use crate::check::proof::{self, Proof};
 use crate::check::repro::{self, Repro, ReproOptions};
 use crate::check::verdict::{self, Judgement};
@@ -31,7 +34,7 @@ pub struct Session {
 impl Session {
     /// Takes the project's lock, and reads its sources.
     pub fn open(project: Project, options: Options) -> Result<Session> {
-        Builder::open(project, options).map(|builder| Session { builder })
+        Builder::open(project, options, proof::prove).map(|builder| Session { builder })
     }
 
     /// Its project.
@@ -57,6 +60,38 @@ impl Session {
     /// Builds stages 0 to 3, and compares the last two.
     pub fn bootstrap(&self) -> Result<Proof> {
         proof::bootstrap(&self.builder)
+    }
+
+    /// Builds stages 0 to `last`, and proves nothing.
+    pub fn build_up_to(&self, last: u32) -> Result<Vec<Stage>> {
+        proof::build_up_to(&self.builder, last)
+    }
+
+    /// The variables that a command needs to use the compiler of `stage`: those of a step, and `PATH`.
+    pub fn variables_for_using(&self, stage: &Stage) -> Result<BTreeMap<String, OsString>> {
+        self.builder.variables_for_using(stage)
+    }
+
+    /// Proves the fixpoint, and compares the checked-in seed with the proven stage.
+    pub fn check_seed(&self) -> Result<Delivery<Promotion>> {
+        self.with_proven_seed(promote::check)
+    }
+
+    /// Proves the fixpoint, and replaces the checked-in seed with the proven stage.
+    pub fn promote(&self) -> Result<Delivery<Promotion>> {
+        self.with_proven_seed(promote::promote)
+    }
+
+    fn with_proven_seed(
+        &self,
+        work: fn(&Builder, &Stage) -> Result<Promotion>,
+    ) -> Result<Delivery<Promotion>> {
+        promote::place(&self.builder)?;
+        let proof = self.bootstrap()?;
+        match proof.proven() {
+            Some(proven) => work(&self.builder, proven).map(Delivery::Done),
+            None => Ok(Delivery::Unproven(proof)),
+        }
     }
 
     /// The files that the manifest's `compare` covers and that differ between two stages.
@@ -135,7 +170,7 @@ impl Session {
 
 /// Looks for everything that the project uses, and goes on past what is missing. It builds nothing.
 pub fn doctor(project: Result<(Project, Options)>) -> Diagnosis {
-    examine(project.and_then(|(project, options)| Builder::open(project, options)))
+    examine(project.and_then(|(project, options)| Builder::open(project, options, proof::prove)))
 }
 
 impl Project {

@@ -86,6 +86,13 @@ pub(crate) fn drafted_name(name: &str) -> Option<&str> {
     name.strip_suffix(DRAFT_EXTENSION)?.strip_suffix('.')
 }
 
+/// Writes a script that anyone may run.
+pub(crate) fn write_program(path: &Path, script: &str) -> Result<()> {
+    create_parent(path)?;
+    fs::write(path, script).cannot("write", path)?;
+    fs::set_permissions(path, Permissions::from_mode(0o755)).cannot("write", path)
+}
+
 /// A form of `text` that is safe in a file name, a makefile and a shell.
 pub(crate) fn plain_name(text: &str) -> String {
     let plain = |letter: char| {

@@ -8,7 +8,7 @@ use super::digest::Fields;
 use super::files::plain_name;
 use super::text::one_line;
 
-/// Which stage. It serialises as the name of its folder: `stage2`, `cross-TRIPLE` or `test`.
+/// Which stage. It serialises as the name of its folder: `stage2`, `cross-TRIPLE`, `test` or `setup`.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum StageId {
@@ -18,6 +18,8 @@ pub enum StageId {
     Cross(String),
     /// The manifest's `[[test]]` steps.
     Test,
+    /// The manifest's `[[setup]]` steps.
+    Setup,
 }
 
 impl StageId {
@@ -27,6 +29,7 @@ impl StageId {
             StageId::Number(number) => format!("stage{number}"),
             StageId::Cross(target) => format!("cross-{target}"),
             StageId::Test => "test".to_owned(),
+            StageId::Setup => "setup".to_owned(),
         }
     }
 
@@ -45,6 +48,7 @@ impl fmt::Display for StageId {
             StageId::Number(number) => write!(formatter, "stage {number}"),
             StageId::Cross(target) => write!(formatter, "cross {target}"),
             StageId::Test => write!(formatter, "test"),
+            StageId::Setup => write!(formatter, "setup"),
         }
     }
 }

@@ -86,6 +86,49 @@ impl Pattern {
     }
 }
 
+/// A list of patterns, of which those with a `!` take away from the others.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct PatternSet {
+    included: Vec<Pattern>,
+    excluded: Vec<Pattern>,
+}
+
+impl PatternSet {
+    pub fn everything() -> PatternSet {
+        let all = Pattern {
+            base: String::new(),
+            glob: None,
+        };
+        PatternSet {
+            included: vec![all],
+            excluded: Vec::new(),
+        }
+    }
+
+    /// Adds a pattern over a stage's files, which may start with `$out/`.
+    pub fn add(&mut self, text: &str) -> Result<()> {
+        let (is_exclusion, glob) = split_exclusion(text);
+        let pattern = Pattern::new(glob.strip_prefix("$out/").unwrap_or(glob))?;
+        match is_exclusion {
+            true => self.excluded.push(pattern),
+            false => self.included.push(pattern),
+        }
+        Ok(())
+    }
+
+    pub fn covers(&self, path: &str) -> bool {
+        let any = |patterns: &[Pattern]| patterns.iter().any(|pattern| pattern.covers(path));
+        any(&self.included) && !any(&self.excluded)
+    }
+
+    /// Whether anything in the folder `path` could match.
+    pub fn may_match_below(&self, path: &str) -> bool {
+        self.included.iter().any(|pattern| {
+            pattern.may_match_below(path) || parents(&pattern.base).any(|parent| parent == path)
+        })
+    }
+}
+
 /// A pattern that matches `path` alone.
 pub(crate) fn escape(path: &str) -> String {
     // Without a wildcard it is no glob, and is taken as it stands.

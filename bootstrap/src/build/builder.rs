@@ -5,6 +5,8 @@ use std::sync::{Arc, OnceLock};
 use std::thread;
 
 use super::cache::OutsideCache;
+use super::seed::{Prover, SeedFiles};
+use super::stage::Stage;
 use super::state::{ProjectLock, lock_project, with_writable_state};
 use super::tools::Tools;
 use crate::base::digest::Digest;
@@ -39,12 +41,16 @@ pub struct Builder {
     pub(super) outside: OutsideCache,
     /// Set before the first action runs.
     stored_sources: OnceLock<Result<()>>,
+    pub(super) setup: OnceLock<Result<Stage>>,
+    pub(super) seed: OnceLock<Result<Option<SeedFiles>>>,
+    /// For a seed that is an older revision.
+    pub(super) prover: Prover,
     _lock: ProjectLock,
 }
 
 impl Builder {
     /// Takes the project's lock, and reads its sources.
-    pub fn open(project: Project, options: Options) -> Result<Builder> {
+    pub fn open(project: Project, options: Options, prover: Prover) -> Result<Builder> {
         let (settings, cancel) = (&options.settings, &options.cancel);
         project.manifest.check_settings(settings)?;
         let project = Arc::new(with_writable_state(project, &options)?);
@@ -83,6 +89,9 @@ impl Builder {
             store,
             outside: OutsideCache::default(),
             stored_sources: OnceLock::new(),
+            setup: OnceLock::new(),
+            seed: OnceLock::new(),
+            prover,
             _lock: lock,
         })
     }

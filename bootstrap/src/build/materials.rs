@@ -6,8 +6,10 @@ use std::path::PathBuf;
 use serde::Serialize;
 
 use crate::base::digest::{Digest, Fields};
+use crate::base::event::StageReport;
 use crate::base::tree::parents;
 use crate::build::Builder;
+use crate::build::seed::SeedLink;
 use crate::build::stage::Stage;
 use crate::build::tools::FoundTool;
 use crate::exec::outside::State;
@@ -26,6 +28,10 @@ pub struct Materials {
     pub tools: Vec<FoundTool>,
     /// The files outside the project's sources that its stages were seen to read or run, by folder.
     pub outside: Vec<OutsideFolder>,
+    /// What `[[setup]]` built. It is trusted, not proven.
+    pub setup: Option<StageReport>,
+    /// The seeds that stage 0 descends from, newest first. A program on this machine is among `tools`.
+    pub seeds: Vec<SeedLink>,
     /// The folder that its actions ran under.
     pub build_root: PathBuf,
 }
@@ -45,7 +51,8 @@ pub struct OutsideFolder {
 impl Builder {
     /// The sources, and the tools that `stages` used.
     pub fn materials<'a>(&self, stages: impl IntoIterator<Item = &'a Stage>) -> Materials {
-        let stages: Vec<&Stage> = stages.into_iter().collect();
+        let mut stages: Vec<&Stage> = stages.into_iter().collect();
+        stages.extend(self.finished_setup());
         let mut tools: Vec<FoundTool> = stages
             .iter()
             .flat_map(|stage| stage.tools.clone())
@@ -58,6 +65,8 @@ impl Builder {
             sources: self.sources.digest(),
             tools,
             outside: by_folder(self.outside_files(&stages)),
+            setup: self.finished_setup().map(Stage::report),
+            seeds: self.seed_chain().to_vec(),
             build_root: self.environment.build_root.clone(),
         }
     }

@@ -3,12 +3,17 @@
 mod builder;
 mod cache;
 pub mod clean;
+mod commanded;
 mod execute;
 mod explain;
+pub mod interpreter;
 mod key;
+mod launcher;
 pub mod materials;
 mod plan;
 mod schedule;
+pub mod seed;
+mod setup;
 pub mod stage;
 mod stage0;
 pub mod state;

@@ -15,6 +15,9 @@ pub(crate) struct Planner<'a> {
     pub plan: &'a StagePlan<'a>,
     pub variables: &'a Variables,
     pub sources: &'a Tree,
+    pub setup: Option<&'a Tree>,
+    /// The file names of the interpreter.
+    pub interpreter: &'a [String],
     /// The files of the stage's earlier steps.
     pub out: &'a Tree,
 }
@@ -71,6 +74,7 @@ impl<'a> Planner<'a> {
 
     fn command(&self, step: &Step, name: String, inputs: Inputs) -> Command {
         let compiler = self.plan.prev.map(|stage: &Stage| Compiler {
+            interpreter: self.interpreter.to_vec(),
             path: stage.compiler.clone(),
             program: stage.files.resolve(&stage.compiler).unwrap_or_default().1,
         });
@@ -146,6 +150,9 @@ impl<'a> Planner<'a> {
             }
             self.add(&mut inputs, selector, narrowing);
         }
+        if inputs.of(Area::Setup).is_empty() {
+            *inputs.of_mut(Area::Setup) = self.setup.cloned().unwrap_or_default();
+        }
         Ok(self.with_link_targets(inputs))
     }
 
@@ -199,6 +206,7 @@ impl<'a> Planner<'a> {
             "$out" | "${out}" => (Area::Out, rest),
             "$prev" | "${prev}" => (Area::Prev, rest),
             "$compiler" | "${compiler}" => (Area::Prev, glob),
+            "$setup" | "${setup}" if !self.manifest.declares("setup") => (Area::Setup, rest),
             _ => (Area::Sources, glob),
         };
         let value_of = |name: &str| match name {
@@ -208,8 +216,12 @@ impl<'a> Planner<'a> {
         };
         let pattern = match self.tree(area) {
             Some(_) => expand(glob, value_of).and_then(|glob| Pattern::new(&glob)),
-            None => Err(Error::usage(format!("stage 0 has no `{head}`"))
-                .help("it is the first stage: remove this")),
+            None => Err(
+                Error::usage(format!("{} has no `{head}`", self.plan.id)).help(match area {
+                    Area::Setup => "it holds what [[setup]] builds, for the steps after that",
+                    _ => "it is the first stage: remove this",
+                }),
+            ),
         };
         Ok(Selector {
             text,
@@ -233,7 +245,7 @@ impl<'a> Planner<'a> {
             Area::Sources => Some(self.sources),
             Area::Out => Some(self.out),
             Area::Prev => self.plan.prev.map(|stage| &stage.files),
-            Area::Setup => None,
+            Area::Setup => self.setup,
         }
     }
 

@@ -40,6 +40,9 @@ impl Builder {
             Err(error) if error.kind == ErrorKind::Damaged => {
                 self.reporter
                     .note(format!("{}; rebuilding what is missing", error.message));
+                if let Some(setup) = self.finished_setup() {
+                    self.store_files(&setup.files, &setup.folder)?;
+                }
                 self.try_build(plan, Trust::CheckedFiles, inspect)
             }
             other => other,
@@ -57,6 +60,11 @@ impl Builder {
 
     fn try_build(&self, plan: &StagePlan, trust: Trust, inspect: Inspection) -> Result<Stage> {
         let manifest = &self.project.manifest;
+        let setup = match plan.id {
+            StageId::Setup => None,
+            _ => self.setup()?,
+        };
+        let interpreter = self.tools.interpreter_names(&plan.id)?;
         let steps = manifest.steps_of(&plan.id);
         let names: Vec<String> = steps
             .iter()
@@ -86,6 +94,8 @@ impl Builder {
                 plan,
                 variables: &variables,
                 sources: &self.sources,
+                setup: setup.map(|setup| &setup.files),
+                interpreter: &interpreter,
                 out: &out,
             };
             let mut actions = planner.actions(step.get_ref(), name)?;
@@ -104,7 +114,7 @@ impl Builder {
             tools: tools.concat(),
             ..self.stage_of(plan.id.clone(), &plan.folder, out)?
         };
-        if plan.id != StageId::Test {
+        if !matches!(plan.id, StageId::Test | StageId::Setup) {
             self.check_compiler(&stage)?;
         }
         inspect(&stage)?;
@@ -115,7 +125,7 @@ impl Builder {
         })
     }
 
-    fn stage_of(&self, id: StageId, folder: &Path, files: Tree) -> Result<Stage> {
+    pub(super) fn stage_of(&self, id: StageId, folder: &Path, files: Tree) -> Result<Stage> {
         Ok(Stage {
             compiler: self.project.manifest.compiler_in(self.tools.scope(&id))?,
             id,
@@ -128,21 +138,23 @@ impl Builder {
         })
     }
 
-    fn check_compiler(&self, stage: &Stage) -> Result<()> {
+    pub(super) fn check_compiler(&self, stage: &Stage) -> Result<()> {
         let Stage {
             id,
             compiler,
             files,
             ..
         } = stage;
+        let manifest = &self.project.manifest;
+        let is_loaded = manifest.interpreter.is_some() || id.target().is_some();
         let error = match stage.compiler_entry() {
-            Some(Entry::File { executable, .. }) if *executable || id.target().is_some() => {
+            Some(Entry::File { executable, .. }) if *executable || is_loaded => {
                 return Ok(());
             }
             Some(Entry::File { .. }) => Error::usage(format!(
                 "the compiler that {id} left, $out/{compiler}, is not executable"
             ))
-            .help("end the step that writes it with `chmod +x`"),
+            .help("end the step that writes it with `chmod +x`, or name what runs it in `interpreter`"),
             _ if files.resolve(compiler).is_none() => Error::usage(format!(
                 "the compiler that {id} left, $out/{compiler}, is a link that leaves $out"
             ))
@@ -163,7 +175,6 @@ impl Builder {
                 ))
             }
         };
-        let manifest = &self.project.manifest;
         Err(manifest.blame(&manifest.compiler)(error))
     }
 }

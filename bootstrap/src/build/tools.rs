@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use serde::Serialize;
 
@@ -41,6 +41,9 @@ pub struct Tools {
     hashes: Arc<HashCache>,
     /// A command is run once for each set of values.
     found: Mutex<HashMap<(Tool, Variables), FoundTool>>,
+    pub(super) printed: OnceLock<Result<Variables>>,
+    /// For a seed that had to be fetched: its folder, and its compiler.
+    pub(super) placed_seed: OnceLock<(FoundTool, PathBuf)>,
 }
 
 impl Tools {
@@ -50,6 +53,8 @@ impl Tools {
             options,
             hashes,
             found: Mutex::default(),
+            printed: OnceLock::new(),
+            placed_seed: OnceLock::new(),
         }
     }
 

@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
-use crate::base::error::{Error, Result};
+use crate::base::error::{Error, IoContext, Result};
+use crate::base::files;
 use crate::base::ids::StageId;
 use crate::build::Builder;
 use crate::build::tools::FoundTool;
@@ -12,6 +13,16 @@ use crate::check::conditions::find_libfaketime;
 use crate::config::manifest::{Probe, Tool, Variables};
 use crate::config::search_path::find_program;
 use crate::sys::host::host_triple;
+
+/// How shells, loaders and compilers say that something is wrong.
+const COMPLAINTS: [&str; 6] = [
+    "error:",
+    "error while",
+    "not found",
+    "no such file",
+    "permission denied",
+    "cannot ",
+];
 
 /// What [`doctor`](crate::doctor) found.
 #[derive(Debug, Clone, Serialize)]
@@ -133,12 +144,8 @@ fn helpers() -> [Check; 5] {
 
 fn checks(builder: &Builder) -> Vec<Check> {
     let manifest = &builder.project.manifest;
-    let environment = &builder.environment;
-    let build_root = environment
-        .prepare_build_root()
-        .map(|()| environment.build_root.display().to_string());
     let mut checks = vec![
-        Check::required("build root", build_root),
+        Check::required("build root", try_build_root(builder)),
         Check::required(
             "bash",
             builder
@@ -147,14 +154,25 @@ fn checks(builder: &Builder) -> Vec<Check> {
                 .map(|bash| describe(&bash)),
         ),
     ];
+    if let Err(error) = builder.tools.manifest_variables(&StageId::Number(2)) {
+        checks.push(Check::required("variables", Err(error)));
+        return checks;
+    }
+    checks.extend(
+        builder
+            .examine_seed()
+            .transpose()
+            .map(|seed| Check::required("seed", seed)),
+    );
     let saved = builder.options.settings.targets.iter();
     let targets = saved.chain(manifest.dist.iter().flat_map(|dist| &dist.targets));
     let cross = targets
         .filter(|target| **target != host_triple())
         .cloned()
         .map(StageId::Cross);
-    for stage in (0..=2)
-        .map(StageId::Number)
+    for stage in [StageId::Setup]
+        .into_iter()
+        .chain((0..=2).map(StageId::Number))
         .chain([StageId::Test])
         .chain(cross)
     {
@@ -164,7 +182,7 @@ fn checks(builder: &Builder) -> Vec<Check> {
                 .any(|known| (&known.name, &known.detail) == (&check.name, &check.detail))
             {
                 checks.push(Check {
-                    required: matches!(stage, StageId::Number(_)),
+                    required: matches!(stage, StageId::Setup | StageId::Number(_)),
                     ..check
                 });
             }
@@ -181,12 +199,15 @@ fn checks(builder: &Builder) -> Vec<Check> {
 
 fn tool_checks(builder: &Builder, stage: &StageId) -> Vec<Check> {
     let manifest = &builder.project.manifest;
-    let variables = match builder.tools.variables(stage) {
-        Ok(variables) => variables,
-        Err(error) => return vec![Check::required("seed", Err(error))],
-    };
-    let seed = variables.get("seed").filter(|seed| !seed.is_empty());
-    let seed = seed.map(|seed| Check::required("seed", Ok(seed.clone())));
+    // What keeps a stage from having all of its variables has a line of its own.
+    let variables = builder
+        .tools
+        .variables(stage)
+        .or_else(|_| builder.tools.manifest_variables(stage));
+    let variables = variables.unwrap_or_default();
+    let interpreter = builder.tools.interpreter_tool(stage).transpose();
+    let interpreter = interpreter
+        .map(|found| Check::required("interpreter", found.map(|found| describe(&found))));
     let of_steps = manifest
         .steps_of(stage)
         .iter()
@@ -196,7 +217,8 @@ fn tool_checks(builder: &Builder, stage: &StageId) -> Vec<Check> {
         let found = builder.tools.find_tool(tool, &variables).transpose()?;
         Some(Check::required(text, found.map(|found| describe(&found))))
     };
-    seed.into_iter()
+    interpreter
+        .into_iter()
         .chain(
             manifest
                 .tools
@@ -207,19 +229,56 @@ fn tool_checks(builder: &Builder, stage: &StageId) -> Vec<Check> {
         .collect()
 }
 
-fn run_probe(builder: &Builder, probe: &Probe) -> Result<String> {
-    let output = builder
+/// A build root may be mounted `noexec`, and every stage is run from it.
+fn try_build_root(builder: &Builder) -> Result<String> {
+    let root = &builder.environment.build_root;
+    builder.environment.prepare_build_root()?;
+    let folder = tempfile::tempdir_in(root).cannot("write to", root)?;
+    let program = folder.path().join("probe");
+    files::write_program(&program, "#!/bin/sh\n")?;
+    match builder
         .tools
         .shell
-        .run(&probe.run, &builder.tools.variables(&StageId::Number(2))?);
-    let output = output.map_err(|_| Error {
-        help: probe.help.clone(),
-        ..Error::usage("not found")
-    })?;
-    Ok(String::from_utf8_lossy(&output.concat())
-        .lines()
-        .collect::<Vec<_>>()
-        .join(", "))
+        .ask(r#""$program""#, &[("program", &program.to_string_lossy())])?
+    {
+        Ok(_) => Ok(root.display().to_string()),
+        Err(_) => Err(
+            Error::usage(format!("programs cannot be run in {}", root.display()))
+                .help("it may be mounted `noexec`: choose another with `--build-root DIR`"),
+        ),
+    }
+}
+
+/// A script can exit with 0 after a command in it failed, as `echo "$(cc --version)"` does.
+fn run_probe(builder: &Builder, probe: &Probe) -> Result<String> {
+    let variables = builder.tools.manifest_variables(&StageId::Number(2))?;
+    let variables = builder
+        .tools
+        .variables(&StageId::Number(2))
+        .unwrap_or(variables);
+    let script = format!("set -E; trap 'kill $$' ERR; {}", probe.run);
+    let printed = builder.tools.shell.attempt(&script, &variables)?.ok();
+    // Some programs give their version on standard error; beside an answer, that is only noise.
+    let answer = printed.map(|[stdout, stderr]| {
+        if stdout.trim_ascii().is_empty() {
+            stderr
+        } else {
+            stdout
+        }
+    });
+    let answer = answer.map(|text| String::from_utf8_lossy(text.trim_ascii()).into_owned());
+    let is_complaint = |text: &String| {
+        COMPLAINTS
+            .iter()
+            .any(|words| text.to_lowercase().contains(words))
+    };
+    let answer = answer
+        .filter(|text| !is_complaint(text))
+        .ok_or_else(|| Error {
+            help: probe.help.clone(),
+            ..Error::usage("not found")
+        })?;
+    Ok(answer.lines().collect::<Vec<_>>().join(", "))
 }
 
 fn describe(tool: &FoundTool) -> String {

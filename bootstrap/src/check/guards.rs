@@ -9,7 +9,6 @@ use crate::build::Builder;
 use crate::build::stage::{Cache, Finished, Stage, StagePlan};
 use crate::config::project::Project;
 use crate::exec::action::Area;
-use crate::exec::trace::Use;
 
 pub fn check(builder: &Builder, plan: &StagePlan, stage: &Stage) -> Result<()> {
     let manifest = &builder.project.manifest;
@@ -31,12 +30,8 @@ fn check_compiler_ran(builder: &Builder, stage: &Stage, plan: &StagePlan) -> Res
             &finished.action.command.compiler,
         ) {
             (Some(trace), Some(compiler)) => {
-                let program = format!("prev/{}", compiler.program);
-                let mut run = trace
-                    .processes
-                    .iter()
-                    .flat_map(|process| process.files(|how| how == Use::Run));
-                run.any(|file| trace.files[file].path == program)
+                let mut processes = trace.processes.iter();
+                processes.any(|process| compiler.is_run_by(&trace, process))
             }
             _ => {
                 finished.result.ran_compiler == Some(true) || trips_probe(builder, finished, plan)?

@@ -12,7 +12,7 @@ use crate::build::Builder;
 use crate::build::stage::Stage;
 use crate::check::evidence;
 use crate::check::proof::Proof;
-use crate::check::proof::differences_of;
+use crate::check::proof::byte_differences_of;
 use crate::check::verify::COMMAND;
 
 const MISSING_SEED: &str = "/nonexistent/seed";
@@ -28,7 +28,12 @@ pub fn rebuild_independently(builder: &Builder, file: &Path, suspects: &[Digest]
     evidence::discard(&builder.project, COMMAND)?;
     let refuse = |what: String| {
         let message = format!("{} cannot vouch for itself: {what}", file.display());
-        Err(Error::usage(message).help("start from an independent compiler, with `--stage0`"))
+        let mut help = "start from an independent compiler, with `--stage0`".to_owned();
+        if builder.checked_in_seed()?.is_some() {
+            help +=
+                "; `bootlace promote --check` says whether a checked-in seed rebuilds to itself";
+        }
+        Err(Error::usage(message).help(help))
     };
     if let Some(what) = suspect_input(builder, suspects)? {
         return refuse(what);
@@ -40,11 +45,12 @@ pub fn rebuild_independently(builder: &Builder, file: &Path, suspects: &[Digest]
     check_seed_matters(builder, &stages[0])?;
 
     let stages = rebuild_after(builder, stages, COMMAND, 3, &builder.environment)?;
-    let (left, differences) = differences_of(builder, &stages)?;
+    let (left, differences) = byte_differences_of(builder, &stages)?;
     Ok(Proof {
         left,
         stages,
         differences,
+        equivalent: Vec::new(),
     })
 }
 
@@ -56,8 +62,12 @@ fn suspect_input(builder: &Builder, suspects: &[Digest]) -> Result<Option<String
     if !seed.is_empty() && suspects.contains(&builder.tools.find_named_tool(seed)?.digest) {
         return Ok(Some(format!("it is the same as the seed, {seed}")));
     }
-    if options.seed.is_none()
-        && options.stage0.is_none()
+    if let Some(seed) = builder.seed_taken_on_trust()?
+        && let Some((path, _)) = among(&seed.files, suspects).next()
+    {
+        return Ok(Some(format!("{} has the same `{path}`", seed.chain[0])));
+    }
+    if !options.replaces_seed()
         && let Some((path, _)) = checked_in(builder, suspects).next()
     {
         return Ok(Some(format!("it is the same as the source file `{path}`")));
@@ -99,7 +109,13 @@ fn suspect_in_stage0<'a>(
 /// A `configure` that ignores the given seed would leave the work to the usual compiler, and the
 /// result would look independent of it. So stage 0 must fail or change when the seed is missing.
 fn check_seed_matters(builder: &Builder, stage0: &Stage) -> Result<()> {
-    let Some(seed) = &builder.options.seed else {
+    // Without steps, stage 0 is the seed.
+    let Some(seed) = builder
+        .options
+        .seed
+        .as_ref()
+        .filter(|_| !stage0.actions.is_empty())
+    else {
         return Ok(());
     };
     builder

@@ -1,7 +1,7 @@
 //! The chain of stages, and the comparison that ends it.
 //!
 //! ```text
-//! stage 0 = the [[stage0]] steps
+//! stage 0 = the [[stage0]] steps, or else the seed
 //! stage 1 = stage 0 (sources)
 //! stage 2 = stage 1 (sources)
 //! stage 3 = stage 2 (sources)      must equal stage 2
@@ -11,8 +11,10 @@ use crate::base::error::{Error, Result};
 use crate::base::ids::StageId;
 use crate::base::tree::Difference;
 use crate::build::Builder;
+use crate::build::seed::Proven;
 use crate::build::stage::Stage;
 use crate::check::chain::build_stage;
+use crate::check::equivalence::set_aside;
 use crate::config::compare::Comparison;
 use crate::config::manifest::Manifest;
 
@@ -30,6 +32,8 @@ pub struct Proof {
     pub differences: Vec<Difference>,
     /// 2; or 1, if only `settles-at = 1` does not hold.
     pub left: usize,
+    /// The files that differ too, but only in what a normaliser leaves out.
+    pub equivalent: Vec<String>,
 }
 
 impl Proof {
@@ -46,7 +50,7 @@ impl Proof {
         }
     }
 
-    /// Stage 2, if it rebuilt itself bit for bit.
+    /// Stage 2, if it rebuilt itself: bit for bit, but for the `equivalent` files.
     pub fn proven(&self) -> Option<&Stage> {
         self.differences
             .is_empty()
@@ -56,18 +60,22 @@ impl Proof {
 
 /// Builds stages 0 to 3, and compares the last two.
 pub fn bootstrap(builder: &Builder) -> Result<Proof> {
-    // A tool that only the later stages use should not take a stage 0 to be missed.
-    builder.tools.of_steps(&StageId::Number(LAST_STAGE))?;
-    let mut stages = vec![builder.stage0(&builder.plan(StageId::Number(0), None))?];
-    for number in 1..=LAST_STAGE {
-        stages.push(build_stage(
-            builder,
-            &builder.plan(StageId::Number(number), stages.last()),
-        )?);
-    }
+    let stages = build_up_to(builder, LAST_STAGE)?;
     let (left, differences) = differences_of(builder, &stages)?;
+    let unequal = compare(&builder.project.manifest, &stages[left], &stages[left + 1])?;
+    let is_set_aside = |path: &String| {
+        differences
+            .binary_search_by(|file| file.path.cmp(path))
+            .is_err()
+    };
+    let equivalent = unequal
+        .into_iter()
+        .map(|file| file.path)
+        .filter(is_set_aside)
+        .collect();
     Ok(Proof {
         stages,
+        equivalent,
         differences,
         left,
     })
@@ -81,7 +89,26 @@ pub fn must_settle_at_1(builder: &Builder) -> bool {
 
 /// A stage that should equal the next one, and the files in which it does not.
 pub fn differences_of(builder: &Builder, stages: &[Stage]) -> Result<(usize, Vec<Difference>)> {
-    let after = |left: usize| compare(&builder.project.manifest, &stages[left], &stages[left + 1]);
+    first_unsettled(builder, |left| {
+        compare_normalised(builder, &stages[left], &stages[left + 1])
+    })
+}
+
+/// The same, whatever the normalisers say.
+pub fn byte_differences_of(
+    builder: &Builder,
+    stages: &[Stage],
+) -> Result<(usize, Vec<Difference>)> {
+    let manifest = &builder.project.manifest;
+    first_unsettled(builder, |left| {
+        compare(manifest, &stages[left], &stages[left + 1])
+    })
+}
+
+fn first_unsettled(
+    builder: &Builder,
+    after: impl Fn(usize) -> Result<Vec<Difference>>,
+) -> Result<(usize, Vec<Difference>)> {
     let last = after(PROVEN_STAGE)?;
     if last.is_empty() && must_settle_at_1(builder) {
         let first = after(1)?;
@@ -90,6 +117,35 @@ pub fn differences_of(builder: &Builder, stages: &[Stage]) -> Result<(usize, Vec
         }
     }
     Ok((PROVEN_STAGE, last))
+}
+
+/// Builds stages 0 to `last`, and proves nothing.
+pub fn build_up_to(builder: &Builder, last: u32) -> Result<Vec<Stage>> {
+    // A tool that only the later stages use should not take a stage 0 to be missed.
+    builder.tools.of_steps(&StageId::Number(last))?;
+    let mut stages = vec![builder.stage0(&builder.plan(StageId::Number(0), None))?];
+    for number in 1..=last {
+        let plan = builder.plan(StageId::Number(number), stages.last());
+        stages.push(build_stage(builder, &plan)?);
+    }
+    Ok(stages)
+}
+
+/// Bootstraps an older revision, which is a seed only if it rebuilds itself.
+pub fn prove(builder: &Builder) -> Result<Proven> {
+    let proof = bootstrap(builder)?;
+    let Some(stage) = proof.proven().cloned() else {
+        return Err(Error::usage("it does not rebuild itself")
+            .help("run `bootlace bootstrap` in a checkout of it to see why, or name another"));
+    };
+    Ok(Proven {
+        stage,
+        stages: proof.stages,
+        caveats: Vec::from_iter(
+            (!proof.equivalent.is_empty())
+                .then(|| "its stages are equivalent, not equal".to_owned()),
+        ),
+    })
 }
 
 /// Builds the compiler for `target` with `proven`.
@@ -111,6 +167,16 @@ pub fn test(builder: &Builder, proven: &Stage) -> Result<Option<Stage>> {
     has_tests
         .then(|| build_stage(builder, &builder.plan(StageId::Test, Some(proven))))
         .transpose()
+}
+
+/// As [`compare`], without the files that a normaliser finds equivalent.
+pub fn compare_normalised(
+    builder: &Builder,
+    left: &Stage,
+    right: &Stage,
+) -> Result<Vec<Difference>> {
+    let mut differences = compare(&builder.project.manifest, left, right)?;
+    set_aside(builder, &mut differences).map(|_| differences)
 }
 
 /// The files that the manifest's `compare` covers and that differ between two stages.

@@ -12,6 +12,7 @@ use crate::base::digest::Digest;
 use crate::base::error::changed_during_run;
 use crate::base::error::{Error, IoContext, Result};
 use crate::base::event::StageReport;
+use crate::base::pattern::relative_path;
 use crate::base::scan::FileDigests;
 use crate::base::scan::scan;
 use crate::base::tree::{Difference, Entry, Tree};
@@ -79,7 +80,7 @@ enum Given {
 /// The session must have been opened with `no_cache`, so that it has read every source itself.
 pub fn verify(builder: &Builder, file: &Path) -> Result<Verification> {
     let given = read_given(builder, file)?;
-    let suspects = given.programs();
+    let suspects = given.programs(builder);
     let proof = rebuild_independently(builder, file, &suspects)?;
     let stage = &proof.stages[2];
     let (given_digest, built, differences) = match &given {
@@ -222,17 +223,21 @@ pub(crate) const MISMATCH_ADVICE: &str = "check that it was built from these sou
     (`bootlace repro` shows what else the build depends on). If it was, it holds something that its source does not";
 
 impl Given {
-    fn programs(&self) -> Vec<Digest> {
+    fn programs(&self, builder: &Builder) -> Vec<Digest> {
         match self {
             Given::Compiler(digest, _) => vec![*digest],
-            Given::Folder(files) => programs(files),
+            Given::Folder(files) => programs(builder, files),
         }
     }
 }
 
-pub(crate) fn programs(files: &Tree) -> Vec<Digest> {
-    let executable = files.iter().filter(|(_, entry)| entry.is_executable());
-    executable.filter_map(|(_, entry)| entry.digest()).collect()
+/// The files that are run or, with an interpreter, loaded as the compiler. An archive has one folder more.
+pub(crate) fn programs(builder: &Builder, files: &Tree) -> Vec<Digest> {
+    let compiler = relative_path(builder.project.manifest.compiler.get_ref()).unwrap_or_default();
+    let programs = files
+        .iter()
+        .filter(|(path, entry)| entry.is_executable() || Path::new(path).ends_with(&compiler));
+    programs.filter_map(|(_, entry)| entry.digest()).collect()
 }
 
 /// By content alone: a download loses its executable bit.

@@ -37,6 +37,7 @@ struct Report<'a> {
     stages: Vec<StageReport>,
     differences: &'a [Difference],
     bisect: Option<Bisection>,
+    equivalent: &'a [String],
 }
 
 pub(super) fn run(context: &Context, arguments: Arguments) -> Result<Outcome> {
@@ -68,10 +69,18 @@ pub(super) fn run(context: &Context, arguments: Arguments) -> Result<Outcome> {
             true => arguments.budget.diagnose(&session, None)?,
             false => None,
         },
+        equivalent: &proof.equivalent,
     };
 
     let mut findings = Findings::new(&judgement.verdict, &summary);
-    findings.table = render::stage_table(&[&report.stages[..], &judgement.later_stages].concat());
+    findings.table = render::stage_table(
+        &[
+            report.materials.setup.as_slice(),
+            &report.stages,
+            &judgement.later_stages,
+        ]
+        .concat(),
+    );
     findings.add_evidence("what differs", judgement.evidence.as_ref());
     findings.next_steps.extend(judgement.next_step.clone());
     if is_unsettled {

@@ -218,24 +218,31 @@ impl Context {
         let mut options = self.options(&project)?;
         options.no_cache |= no_cache;
         if let Some(given) = &start.stage0 {
-            options.start_from(given)?;
+            match options.start_from(given) {
+                // What an interpreter loads need not be executable.
+                Err(_) if project.manifest.interpreter.is_some() && given.is_file() => {
+                    options.seed = Some(absolute(given)?);
+                }
+                other => other?,
+            }
         }
         Session::open(project, options)
     }
 
+    /// Ends the progress display, and writes the trace.
+    pub fn finish_progress(&self) -> Result<()> {
+        self.listeners.progress.finish();
+        let mut traces = self.listeners.trace.iter().zip(&self.flags.trace);
+        traces.try_for_each(|(trace, path)| trace.write(path))
+    }
+
     /// Prints how the command ended, and gives the exit code.
     pub fn finish(self, outcome: Result<Outcome>) -> ExitCode {
-        self.listeners.progress.finish();
+        let traced = self.finish_progress();
         if let Err(error) = findings::write_summary(&outcome) {
             let message = error.message;
             self.listeners.observe(&Event::Note { message });
         }
-        let traced = self
-            .listeners
-            .trace
-            .iter()
-            .zip(&self.flags.trace)
-            .try_for_each(|(trace, path)| trace.write(path));
         let (code, mut json) = match outcome.and_then(|outcome| traced.map(|()| outcome)) {
             Ok(Outcome { json, .. }) if self.flags.json && json["error"]["kind"] == "usage" => {
                 let error = not_json("a path in it is not UTF-8");

@@ -2,6 +2,7 @@
 
 mod bisect;
 mod bootstrap;
+mod build;
 mod clean;
 mod context;
 mod diff;
@@ -14,6 +15,7 @@ mod init;
 mod install;
 mod output_file;
 mod progress;
+mod promote;
 mod render;
 mod report;
 mod repro;
@@ -49,6 +51,12 @@ enum Command {
     Bootstrap(Reported<bootstrap::Arguments>),
     /// Name the unit and the function that a stage miscompiled
     Bisect(Reported<bisect::Arguments>),
+    /// Build up to a stage, and prove nothing
+    Build(build::BuildArguments),
+    /// Build up to a stage, and run a command with its compiler
+    Run(build::RunArguments),
+    /// Replace the checked-in seed with the proven compiler, or check that it is that
+    Promote(promote::Arguments),
     /// Rebuild under varied conditions, and name those that change the compiler
     Repro(Reported<repro::Arguments>),
     /// Say whether a given compiler is exactly what the sources produce
@@ -63,7 +71,7 @@ enum Command {
     Uninstall(install::Place),
     /// Show what is found, what will be used, and how to get what is missing
     Doctor,
-    /// Write a starter manifest
+    /// Write a manifest that fits the tree
     Init(init::Arguments),
     /// Remove the stages and logs, and empty the store
     Clean(clean::Arguments),
@@ -77,6 +85,9 @@ impl Command {
         match self {
             Command::Bootstrap(arguments) => bootstrap::run(context, arguments.own),
             Command::Bisect(arguments) => bisect::run(context, arguments.own),
+            Command::Build(arguments) => build::build(context, arguments),
+            Command::Run(arguments) => build::run(context, arguments),
+            Command::Promote(arguments) => promote::run(context, arguments),
             Command::Repro(arguments) => repro::run(context, arguments.own),
             Command::Verify(arguments) => verify::run(context, arguments.own),
             Command::Diff(arguments) => diff::run(context, arguments),

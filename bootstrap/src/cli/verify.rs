@@ -72,6 +72,12 @@ fn digests(verification: &Verification) -> String {
             .first()
             .map(|stage| format!("  {}  stage 0\n", stage.digest)),
     );
+    if let Some(setup) = &materials.setup {
+        text += &format!("  {}  what [[setup]] built\n", setup.digest);
+    }
+    for link in &materials.seeds {
+        text += &format!("  {}  {}\n", link.digest, one_line(&link.to_string()));
+    }
     for tool in &materials.tools {
         let name = match tool.paths.as_slice() {
             [path] => path.display().to_string(),

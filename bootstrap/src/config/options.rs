@@ -34,6 +34,11 @@ impl Options {
         Reporter::new(self.observer.clone())
     }
 
+    /// Whether the user has named another start than the manifest's seed.
+    pub(crate) fn replaces_seed(&self) -> bool {
+        self.seed.is_some() || self.stage0.is_some()
+    }
+
     pub(crate) fn jobs(&self) -> usize {
         let jobs = self
             .settings

@@ -76,6 +76,8 @@ pub struct Compiler {
     pub path: String,
     /// The same with links followed.
     pub program: String,
+    /// The file names of the program that loads it, as written and with links followed; or none.
+    pub interpreter: Vec<String>,
 }
 
 /// The file that `each` gave to an action.

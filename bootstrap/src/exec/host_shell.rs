@@ -21,15 +21,57 @@ pub struct HostShell {
     pub cancel: Cancel,
 }
 
+/// How a script went wrong.
+pub struct Failed {
+    /// Its exit code, if it exited.
+    pub code: Option<i32>,
+    /// Such as "timed out", or "failed: " and its last words.
+    pub problem: String,
+}
+
 impl HostShell {
     /// Gives the script's standard output and error.
     pub fn run(&self, script: &str, variables: &Variables) -> Result<[Vec<u8>; 2]> {
-        let project = &self.project;
+        self.attempt(script, variables)?.map_err(|failed| {
+            Error::usage(format!("the tool command `{script}` {}", failed.problem))
+                .help("install what it needs, or correct it")
+        })
+    }
+
+    /// Runs a script with the caller's environment, as git and curl need for their settings. Gives
+    /// what it printed, less the last line end, or else the problem.
+    pub fn ask(&self, script: &str, variables: &[(&str, &str)]) -> Result<Result<String, String>> {
         let mut command = Command::new(bash());
+        command.envs(&self.fixed).envs(variables.iter().copied());
+        let printed = self.supervise(command, script)?;
+        Ok(printed
+            .map_err(|failed| failed.problem)
+            .and_then(|[stdout, _]| {
+                let text = String::from_utf8(stdout).map_err(|_| "printed what is not UTF-8")?;
+                Ok(text.trim_end_matches(['\r', '\n']).to_owned())
+            }))
+    }
+
+    /// As [`HostShell::run`], but a script that fails is no error.
+    pub fn attempt(
+        &self,
+        script: &str,
+        variables: &Variables,
+    ) -> Result<Result<[Vec<u8>; 2], Failed>> {
+        let mut command = Command::new(bash());
+        command.env_clear().envs(&self.fixed).envs(variables);
+        self.supervise(command, script)
+    }
+
+    fn supervise(
+        &self,
+        mut command: Command,
+        script: &str,
+    ) -> Result<Result<[Vec<u8>; 2], Failed>> {
+        let project = &self.project;
         command.args(BASH_FLAGS).args([script, "tool"]);
         command.current_dir(&project.root).stdin(Stdio::null());
-        command.env_clear().env("PATH", search_path());
-        command.envs(&self.fixed).envs(variables);
+        command.env("PATH", search_path());
 
         let printed = project.state_folder().join("tool.out");
         let stdout = File::create(&printed).cannot("write", &printed)?;
@@ -40,19 +82,18 @@ impl HostShell {
             timeout: project.manifest.timeout_of(None),
             mark: None,
         };
-        let problem = match supervisor.run(command, spawn, Some(stdout), &mut log)? {
+        let (code, problem) = match supervisor.run(command, spawn, Some(stdout), &mut log)? {
             Ending::Exited(status) if status.success() => {
                 let stderr = fs::read(log.path()).unwrap_or_default();
-                return Ok([fs::read(&printed).cannot("read", &printed)?, stderr]);
+                return Ok(Ok([fs::read(&printed).cannot("read", &printed)?, stderr]));
             }
             Ending::Stopped => return Err(Error::interrupted()),
-            Ending::TimedOut => "timed out".to_owned(),
-            Ending::Exited(status) if !log.exists() => format!("failed ({status})"),
-            Ending::Exited(_) => format!("failed: {}", log.last_lines()),
+            Ending::TimedOut => (None, "timed out".to_owned()),
+            Ending::Exited(status) if !log.exists() => {
+                (status.code(), format!("failed ({status})"))
+            }
+            Ending::Exited(status) => (status.code(), format!("failed: {}", log.last_lines())),
         };
-        Err(
-            Error::usage(format!("the tool command `{script}` {problem}"))
-                .help("install what it needs, or correct it"),
-        )
+        Ok(Err(Failed { code, problem }))
     }
 }

@@ -16,6 +16,7 @@ use crate::base::scan;
 use crate::base::text::one_line;
 use crate::base::tree::Tree;
 use crate::build::Builder;
+use crate::config::manifest::Variables;
 use crate::config::project::RECORD_FILE;
 
 #[derive(Default)]
@@ -126,13 +127,14 @@ impl<'a> Checkout<'a> {
     }
 
     /// The content of the record file.
-    pub fn record(&self) -> Vec<u8> {
+    pub fn record(&self, variables: Variables) -> Vec<u8> {
         let record = Record {
             version: record::VERSION,
             commit: self.commit.clone(),
             time: self.time,
             changes: self.changes.keys().cloned().collect(),
             files: self.files.clone(),
+            variables,
         };
         format!("{:#}\n", serde_json::json!(record)).into_bytes()
     }
@@ -148,6 +150,7 @@ fn needed_files(builder: &Builder, targets: &BTreeSet<String>) -> Result<Tree> {
     {
         needed.extend(package::source_files(builder, target)?.iter());
     }
+    needed.extend(builder.checked_in_seed_files()?.iter());
     let manifest = &builder.project.manifest_path;
     let name = manifest
         .file_name()

@@ -5,7 +5,8 @@ use std::path::{self, Component, Path, PathBuf};
 use serde::Serialize;
 
 use super::prefix::{Prefix, create_public_folder};
-use super::{Delivery, host_triple, listed, package, stage_for};
+use super::runnable::runnable;
+use super::{Delivery, check_repeats, listed};
 use crate::base::error::{Error, ErrorKind, IoContext, Result};
 use crate::build::Builder;
 use crate::build::stage::Stage;
@@ -82,11 +83,12 @@ impl InstallRequest {
 /// Proves the fixpoint, and installs `files` of `[dist]`, or else the compiler alone.
 pub fn install(builder: &Builder, request: &InstallRequest) -> Result<Delivery<Installation>> {
     let proof = bootstrap(builder)?;
-    if proof.proven().is_none() {
+    let Some(proven) = proof.proven() else {
         return Ok(Delivery::Unproven(proof));
-    }
-    let stage = stage_for(builder, &proof, &host_triple())?;
-    let wanted = package::stage_files(builder, &stage)?;
+    };
+    check_repeats(builder, &proof, proven, &proof.equivalent)?;
+    let stage = runnable(builder, proven)?;
+    let wanted = stage.files.clone();
 
     let folder = request.folder()?;
     create_public_folder(&folder)?;

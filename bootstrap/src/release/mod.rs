@@ -15,6 +15,7 @@ mod prefix;
 mod provenance;
 mod receipt;
 mod record;
+mod runnable;
 pub mod verify;
 
 use std::collections::BTreeSet;
@@ -25,6 +26,7 @@ use serde::Serialize;
 use crate::base::digest::Digest;
 use crate::base::error::{Error, IoContext, Result};
 use crate::base::event::StageReport;
+use crate::base::tree::Entry;
 use crate::build::Builder;
 use crate::build::stage::Stage;
 use crate::check::proof::Proof;
@@ -179,19 +181,28 @@ fn stage_for(builder: &Builder, proof: &Proof, target: &str) -> Result<Stage> {
         refuse_host_compiler(&stage, proven)?;
         return Ok(stage);
     }
-    // `compare` may leave files out, and a release must hold none that failed to repeat.
+    check_repeats(builder, proof, proven, &[]).map(|()| proven.clone())
+}
+
+/// `compare` may leave files out, and none may be delivered that failed to repeat, but the `excused`.
+fn check_repeats(
+    builder: &Builder,
+    proof: &Proof,
+    proven: &Stage,
+    excused: &[String],
+) -> Result<()> {
     let released = package::stage_files(builder, proven)?;
     let rebuilt = proof.stages.last().map(|stage| &stage.files);
-    match released
-        .iter()
-        .find(|(path, entry)| rebuilt.and_then(|files| files.get(path)) != Some(entry))
-    {
-        None => Ok(proven.clone()),
-        Some((path, _)) => Err(Error::usage(format!(
-            "`{path}` is to be released, but differs between stages 2 and 3"
-        ))
-        .help("make it reproducible, or leave it out of `files` under [dist]")),
-    }
+    let differs = |(path, entry): &(&String, &Entry)| {
+        rebuilt.and_then(|files| files.get(path)) != Some(entry) && !excused.contains(path)
+    };
+    let Some((path, _)) = released.iter().find(differs) else {
+        return Ok(());
+    };
+    Err(Error::usage(format!(
+        "`{path}` is to be released, but differs between stages 2 and 3"
+    ))
+    .help("make it reproducible, or leave it out of `files` under [dist]"))
 }
 
 fn write_release(

@@ -7,6 +7,7 @@ use super::checkout::Checkout;
 use super::dist_table;
 use super::host_triple;
 use super::release_name;
+use super::runnable::runnable;
 use crate::base::error::{Error, Result};
 use crate::base::ids::StageId;
 use crate::base::pattern::{Pattern, split_exclusion};
@@ -40,7 +41,11 @@ pub(super) enum Member {
 
 impl Package {
     pub fn for_target(builder: &Builder, stage: &Stage, target: &str) -> Result<Package> {
-        let built = stage_files(builder, stage)?;
+        let Stage {
+            files: built,
+            folder,
+            ..
+        } = runnable(builder, stage)?;
         let copied = source_files(builder, target)?;
         let clashes = |(path, entry): &(&String, &Entry)| {
             built.get(path) != Some(entry) && built.obstacle(path, entry).is_some()
@@ -60,7 +65,7 @@ impl Package {
             target: Some(target.to_owned()),
             top,
             members: members(&copied, &builder.project.root)
-                .chain(members(&built, &stage.folder))
+                .chain(members(&built, &folder))
                 .collect(),
         })
     }
@@ -71,6 +76,7 @@ impl Package {
             let executable = checkout.files.get(path).is_some_and(Entry::is_executable);
             (path.to_owned(), Member::InMemory { bytes, executable })
         };
+        let record = checkout.record(builder.tools.commanded_variables()?);
         let originals = checkout.originals.iter();
         Ok(Package {
             file_name: format!("{top}-{SOURCE}.tar.gz"),
@@ -78,7 +84,7 @@ impl Package {
             top,
             members: members(&checkout.files, &builder.project.root)
                 .chain(originals.map(|(path, bytes)| in_memory(path, bytes.clone())))
-                .chain([in_memory(RECORD_FILE, checkout.record())])
+                .chain([in_memory(RECORD_FILE, record)])
                 .collect(),
         })
     }
@@ -93,17 +99,21 @@ fn members<'a>(tree: &'a Tree, folder: &'a Path) -> impl Iterator<Item = (String
     })
 }
 
-/// What `files` under `[dist]` takes from `stage`; without that table, the compiler alone.
+/// What `files` under `[dist]` takes from `stage`. Without that table it is the compiler alone, or for
+/// one that is interpreted, and so may be many files, all that is compared.
 pub(super) fn stage_files(builder: &Builder, stage: &Stage) -> Result<Tree> {
     let manifest = &builder.project.manifest;
-    let compiler_alone = [Text::new(0..0, "$compiler".to_owned())];
-    let texts = manifest
-        .dist
-        .as_ref()
-        .map_or(&compiler_alone[..], |dist| &dist.files);
+    let only = |glob: &str| vec![Text::new(0..0, glob.to_owned())];
+    let mut texts = match (&manifest.dist, &manifest.interpreter, &manifest.compare) {
+        (Some(dist), ..) => dist.files.clone(),
+        (None, None, _) => only("$compiler"),
+        (None, Some(_), Some(compared)) => compared.get_ref().clone(),
+        (None, Some(_), None) => only("."),
+    };
+    texts.retain(|text| below_setup(builder, text).is_none());
     let mut taken = Tree::default();
     let mut excluded = Vec::new();
-    for text in expanded(builder, texts, &stage.id, &stage.compiler)? {
+    for text in expanded(builder, &texts, &stage.id, &stage.compiler)? {
         let (is_exclusion, glob) = split_exclusion(text.get_ref());
         let pattern = Pattern::new(glob).map_err(manifest.blame(&text))?;
         if is_exclusion {
@@ -129,6 +139,31 @@ pub(super) fn stage_files(builder: &Builder, stage: &Stage) -> Result<Tree> {
     kept.add_link_targets(&stage.files);
     check_complete(&kept, stage)?;
     Ok(kept)
+}
+
+/// The entries of `files` under `[dist]` that start with `$setup`, without that.
+pub(super) fn setup_globs(builder: &Builder, stage: &Stage) -> Result<Vec<Text>> {
+    let texts = builder
+        .project
+        .manifest
+        .dist
+        .iter()
+        .flat_map(|dist| &dist.files);
+    let below: Vec<Text> = texts
+        .filter_map(|text| below_setup(builder, text))
+        .collect();
+    expanded(builder, &below, &stage.id, &stage.compiler)
+}
+
+fn below_setup(builder: &Builder, text: &Text) -> Option<Text> {
+    let manifest = &builder.project.manifest;
+    let (is_exclusion, glob) = split_exclusion(text.get_ref());
+    let (head, rest) = glob.split_once('/').unwrap_or((glob, "."));
+    let is_setup = matches!(head, "$setup" | "${setup}")
+        && !manifest.setup.is_empty()
+        && !manifest.declares("setup");
+    let sign = if is_exclusion { "!" } else { "" };
+    is_setup.then(|| Text::new(text.span(), format!("{sign}{rest}")))
 }
 
 fn check_complete(files: &Tree, stage: &Stage) -> Result<()> {

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::base::error::{Error, IoContext, Result};
 use crate::base::pattern::relative_path;
 use crate::base::tree::Tree;
+use crate::config::manifest::Variables;
 
 pub(super) const VERSION: u32 = 1;
 
@@ -19,6 +20,9 @@ pub(super) struct Record {
     pub time: u64,
     pub changes: BTreeSet<String>,
     pub files: Tree,
+    /// The values that commands gave.
+    #[serde(default, skip_serializing_if = "Variables::is_empty")]
+    pub variables: Variables,
 }
 
 impl Record {

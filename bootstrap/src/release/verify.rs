@@ -59,6 +59,7 @@ pub fn is_release_archive(builder: &Builder, file: &Path) -> bool {
 /// A difference with other tools than the provenance's is an error, since it proves nothing.
 pub fn verify_archive(builder: &Builder, file: &Path) -> Result<Verification> {
     let given = Given::read(builder, file)?;
+    let borrowed = given.lend_variables(builder)?;
     let mut checkout = Checkout::read(builder, &BTreeSet::from_iter(given.target.clone()))?;
     if let Some(provenance) = &given.provenance {
         checkout.time = provenance.parameters().source_date_epoch;
@@ -66,7 +67,7 @@ pub fn verify_archive(builder: &Builder, file: &Path) -> Result<Verification> {
     let (package, stages) = match &given.target {
         None => (Package::of_source(builder, &checkout)?, Vec::new()),
         Some(target) => {
-            let proof = rebuild_independently(builder, file, &programs(&given.files))?;
+            let proof = rebuild_independently(builder, file, &programs(builder, &given.files))?;
             if proof.proven().is_none() {
                 let unchecked = verified(
                     builder,
@@ -117,7 +118,11 @@ pub fn verify_archive(builder: &Builder, file: &Path) -> Result<Verification> {
                 checkout.changes()
             )
         });
-        let caveats = seed_caveat(&stages).into_iter().chain(dirty).collect();
+        let caveats = seed_caveat(&stages)
+            .into_iter()
+            .chain(dirty)
+            .chain(borrowed)
+            .collect();
         return Ok(Verification {
             caveats,
             ..verification
@@ -178,6 +183,29 @@ impl<'a> Given<'a> {
             files,
             provenance: Provenance::beside(path.parent().unwrap_or(path), &release)?,
         })
+    }
+
+    /// Lets the provenance's values stand in for the commands that fail here. Each gives a caveat, since
+    /// whoever made the archive chose the value, and it goes into the build.
+    fn lend_variables(&self, builder: &Builder) -> Result<Vec<String>> {
+        let by_stage = self
+            .provenance
+            .as_ref()
+            .map(|found| &found.parameters().variables);
+        let Some(recorded) = by_stage.and_then(|stages| stages.get("stage2")) else {
+            return Ok(Vec::new());
+        };
+        let caveat = |(name, value): (String, String)| {
+            format!(
+                "the command of the variable `{name}` fails here, so its value is the provenance's: {value:?}"
+            )
+        };
+        Ok(builder
+            .tools
+            .fall_back_on(recorded)?
+            .into_iter()
+            .map(caveat)
+            .collect())
     }
 
     /// What could explain a difference, short of tampering.

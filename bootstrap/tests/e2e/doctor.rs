@@ -1,6 +1,9 @@
 //! `doctor` lists all that is missing, not only the first.
 
-use crate::project::Project;
+use std::process::Command;
+
+use crate::machine::allows;
+use crate::project::{Project, Run};
 
 #[test]
 fn a_sound_project_is_ready_and_nothing_is_built() {
@@ -58,4 +61,48 @@ fn a_folder_without_a_manifest_is_told_how_to_get_one() {
         .exits(2)
         .says("MISSING  manifest")
         .says("bootlace init");
+}
+
+#[test]
+fn an_error_message_is_not_a_found_tool() {
+    let project = Project::toy();
+    let scripts = [
+        r#"echo "$(no-such-cc --version)""#,
+        r#"echo "version $(false)""#,
+        "no-such-cc --version 2>&1 || true",
+        "ls /no/such/cc || true",
+        "echo 'error: cc-9 is too old' >&2; echo cc-14",
+        "echo 'cc version 14' >&2",
+    ];
+    for script in scripts {
+        project.add_tables(&format!("[[doctor]]\nname = 'cc'\nrun = '''{script}\n'''"));
+    }
+    let report = project.run(&["doctor", "--json"]).exits(0).json();
+    let checks = report["checks"].as_array().unwrap().iter();
+    let found = checks.filter(|check| check["name"] == "cc" && check["found"] == true);
+    let details: Vec<_> = found.map(|check| &check["detail"]).collect();
+    assert_eq!(details, ["cc-14", "cc version 14"]);
+}
+
+#[test]
+fn a_build_root_that_cannot_run_programs_is_not_ready() {
+    if !allows(
+        "unshare -rm mount -t tmpfs none /mnt",
+        "no file system can be mounted here",
+    ) {
+        return;
+    }
+    let project = Project::toy();
+    let script =
+        r#"mount -t tmpfs -o noexec,mode=700 none "$1" && exec "$0" doctor --build-root "$1""#;
+    let mut command = Command::new("unshare");
+    command.args(["-rm", "sh", "-c", script, env!("CARGO_BIN_EXE_bootlace")]);
+    Run::of(
+        command
+            .arg(project.outside("tmp"))
+            .current_dir(project.root()),
+    )
+    .exits(2)
+    .says("MISSING  build root: programs cannot be run")
+    .says("not ready");
 }

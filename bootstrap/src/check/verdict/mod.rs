@@ -21,7 +21,7 @@ use crate::check::conditions::Condition;
 use crate::check::evidence;
 use crate::check::evidence::Evidence;
 use crate::check::proof::Proof;
-use crate::check::proof::compare;
+use crate::check::proof::compare_normalised;
 
 /// How far the chain is followed, unless the caller says otherwise.
 pub const DEFAULT_LAST_STAGE: u32 = 6;
@@ -39,6 +39,8 @@ const RECHECK_TIME: Duration = Duration::from_secs(10);
 pub enum Verdict {
     /// Stage 3 equals stage 2.
     Fixpoint,
+    /// They differ, but only in what the manifest's normalisers leave out.
+    Equivalent,
     /// One compiler, given one input twice, gave two outputs.
     Nondeterministic,
     /// The chain settles, but after stage 2.
@@ -96,6 +98,9 @@ pub fn judge(builder: &Builder, proof: &Proof, last_stage: u32) -> Result<Judgem
     evidence::discard(&builder.project, COMMAND)?;
     if let Some(proven) = proof.proven() {
         bisect::keep_proven(builder, proven)?;
+        if !proof.equivalent.is_empty() {
+            return Ok(equivalent(&proof.equivalent));
+        }
         return Ok(Judgement::new(
             Verdict::Fixpoint,
             "stage 2 rebuilds itself bit for bit".to_owned(),
@@ -126,6 +131,18 @@ pub fn judge(builder: &Builder, proof: &Proof, last_stage: u32) -> Result<Judgem
     judgement.last_stage = stages.len() as u32 - 1;
     judgement.later_stages = stages[4..].iter().map(Stage::report).collect();
     Ok(judgement)
+}
+
+fn equivalent(files: &[String]) -> Judgement {
+    let others = match files.len() - 1 {
+        0 => String::new(),
+        count => format!(" and {count} more"),
+    };
+    let summary = format!(
+        "stage 2 rebuilds itself, not bit for bit: for {}{others} that rests on the manifest's normaliser",
+        files[0]
+    );
+    Judgement::new(Verdict::Equivalent, summary)
 }
 
 /// Output that varies only now and then may have passed the first check.
@@ -159,12 +176,8 @@ fn follow_chain(builder: &Builder, stages: &mut Vec<Stage>, last_stage: u32) -> 
         };
         stages.push(stage);
         for earlier in (2..number).rev() {
-            if compare(
-                &builder.project.manifest,
-                &stages[earlier as usize],
-                &stages[number as usize],
-            )?
-            .is_empty()
+            if compare_normalised(builder, &stages[earlier as usize], &stages[number as usize])?
+                .is_empty()
             {
                 return Ok(repeating(earlier, number));
             }

@@ -8,8 +8,9 @@ use crate::build::Builder;
 use crate::build::stage::{Cache, Finished, Stage};
 use crate::check::chain::build_stage;
 use crate::check::conditions::{self, Condition, Setting, Variations};
+use crate::check::equivalence::set_aside;
 use crate::check::evidence;
-use crate::check::proof::compare;
+use crate::check::proof::compare_normalised;
 use crate::config::compare::Comparison;
 use crate::diff::Nature;
 use crate::exec::action::{Action, Area};
@@ -36,7 +37,7 @@ pub fn check(builder: &Builder, prev: &Stage, stage: &Stage) -> Result<Option<Ju
         }
         other => other?,
     };
-    let unequal = compare(&builder.project.manifest, stage, &again)?;
+    let unequal = compare_normalised(builder, stage, &again)?;
     files::remove(&again.folder)?;
     if unequal.is_empty() {
         return Ok(None);
@@ -105,9 +106,17 @@ fn first_unsteady<'a>(
     let comparison = Comparison::new(&builder.project.manifest)?;
     let mut fallback = None;
     let pairs = first.actions.iter().zip(&second.actions);
-    for (first, second) in pairs.filter(|(first, second)| first.key == second.key) {
-        let all = outputs(&first.action, &first.result)
-            .differences(&outputs(&first.action, &second.result));
+    let has_normalisers = !builder.project.manifest.normalisers.is_empty();
+    for (first, second) in pairs {
+        // After a file that is only equivalent, the two builds give an action different inputs.
+        let second = match first.key == second.key {
+            true => second.result.clone(),
+            false if has_normalisers => builder.rerun(first, &builder.environment)?,
+            false => continue,
+        };
+        let mut all =
+            outputs(&first.action, &first.result).differences(&outputs(&first.action, &second));
+        set_aside(builder, &mut all)?;
         let compared: Vec<Difference> = all
             .iter()
             .filter(|file| comparison.covers(&file.path))

@@ -6,7 +6,7 @@ use globset::Glob;
 use toml::Spanned;
 
 use super::variables::is_name_letter;
-use super::{Manifest, Override, Step, Text};
+use super::{Manifest, Override, Step, Text, Variable};
 use crate::base::error::{Error, Result};
 use crate::base::pattern::relative_path;
 use crate::config::compare::Comparison;
@@ -24,7 +24,8 @@ pub(super) fn check(manifest: &Manifest) -> Result<()> {
     for name in manifest.variables.keys().chain(&manifest.pass) {
         check_variable_name(name.get_ref()).map_err(manifest.blame(name))?;
     }
-    for (name, variable) in &manifest.variables {
+    let has_default = |(_, variable): &(_, &Variable)| variable.command.is_none();
+    for (name, variable) in manifest.variables.iter().filter(has_default) {
         manifest
             .check_value(name.get_ref(), &variable.default)
             .map_err(manifest.blame(name))?;
@@ -35,16 +36,40 @@ pub(super) fn check(manifest: &Manifest) -> Result<()> {
     for entry in &manifest.overrides {
         check_override(manifest, entry.get_ref()).map_err(manifest.blame(entry))?;
     }
-    for (key, steps) in [("stage0", &manifest.stage0), ("stage", &manifest.stage)] {
-        if steps.is_empty() {
-            let error = Error::usage(format!("`{key}` has no steps"))
-                .help(format!("add a [[{key}]] with `run`"));
-            return Err(error.at(manifest.document.place(0)));
-        }
+    if let Some(seed) = &manifest.origin {
+        seed.get_ref()
+            .check(manifest)
+            .map_err(manifest.blame(seed))?;
     }
-    [&manifest.stage0, &manifest.stage, &manifest.test]
-        .into_iter()
-        .try_for_each(|steps| check_steps(manifest, steps))
+    for entry in &manifest.normalisers {
+        entry
+            .get_ref()
+            .check(manifest)
+            .map_err(manifest.blame(entry))?;
+    }
+    check_has_steps(manifest).map_err(|error| error.at(manifest.document.place(0)))?;
+    [
+        &manifest.setup,
+        &manifest.stage0,
+        &manifest.stage,
+        &manifest.test,
+    ]
+    .into_iter()
+    .try_for_each(|steps| check_steps(manifest, steps))
+}
+
+fn check_has_steps(manifest: &Manifest) -> Result<()> {
+    if manifest.stage.is_empty() {
+        return Err(Error::usage("`stage` has no steps").help("add a [[stage]] with `run`"));
+    }
+    if manifest.stage0.is_empty() && manifest.origin.is_none() {
+        return Err(
+            Error::usage("there is no `seed`, and `stage0` has no steps").help(
+                "name the compiler to start from with `seed`, or add a [[stage0]] that builds it",
+            ),
+        );
+    }
+    Ok(())
 }
 
 fn check_compiler(manifest: &Manifest, path: &Text) -> Result<()> {

@@ -3,8 +3,10 @@
 mod check;
 mod convert;
 mod dist;
+mod normaliser;
 #[cfg(test)]
 mod schema;
+mod seed;
 mod short_form;
 mod variables;
 
@@ -14,17 +16,20 @@ use std::time::Duration;
 
 #[cfg(test)]
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer};
 use toml::Spanned;
 
 use crate::base::digest::Digest;
 use crate::base::error::{Error, Result};
 use crate::base::ids::StageId;
+use crate::base::pattern::PatternSet;
 use crate::config::document::Document;
 pub use convert::Convert;
 pub use dist::{Dist, Probe};
+pub(crate) use normaliser::Normaliser;
 #[cfg(test)]
 use schema::{StringOr, one_key_of, variable_name};
+pub(crate) use seed::Seed;
 pub(crate) use variables::{Scope, Variables, expand, mentions};
 
 const DEFAULT_TIMEOUT_SECONDS: u64 = 3600;
@@ -35,7 +40,7 @@ pub type Text = Spanned<String>;
 /// How one compiler is bootstrapped.
 #[derive(Debug, Clone, Deserialize)]
 #[cfg_attr(test, derive(JsonSchema), schemars(rename = "bootstrap.toml"))]
-#[serde(deny_unknown_fields)]
+#[serde(remote = "Self", deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Manifest {
     /// The version of the format.
@@ -50,8 +55,15 @@ pub struct Manifest {
     /// The program that every stage leaves in `$out`.
     #[cfg_attr(test, schemars(with = "String"))]
     pub compiler: Text,
-    /// The program that `$seed` names when the user names none.
+    /// What runs the compiler, if that is a script or an image: a program, and any first arguments.
     #[cfg_attr(test, schemars(with = "Option<String>"))]
+    pub interpreter: Option<Text>,
+    /// The compiler that the chain starts from when the user names none.
+    #[serde(rename = "seed")]
+    #[cfg_attr(test, schemars(with = "Option<StringOr<Seed>>"))]
+    pub(crate) origin: Option<Spanned<Seed>>,
+    /// The seed, if it is a program, a file or a folder.
+    #[serde(skip)]
     pub seed: Option<Text>,
     /// What every step uses besides its inputs.
     #[serde(default)]
@@ -81,8 +93,17 @@ pub struct Manifest {
     #[serde(default, rename = "override")]
     #[cfg_attr(test, schemars(with = "Vec<Override>"))]
     pub overrides: Vec<Spanned<Override>>,
-    /// How the first compiler comes to be.
-    #[cfg_attr(test, schemars(with = "Vec<Step>", length(min = 1)))]
+    /// How to compare the files that are never equal byte for byte.
+    #[serde(default, rename = "normalise", alias = "normalize")]
+    #[cfg_attr(test, schemars(with = "Vec<Normaliser>"))]
+    pub(crate) normalisers: Vec<Spanned<Normaliser>>,
+    /// What is built once and is no part of the proof. Every other step sees it in `$setup`.
+    #[serde(default)]
+    #[cfg_attr(test, schemars(with = "Vec<Step>"))]
+    pub setup: Vec<Spanned<Step>>,
+    /// How the first compiler comes to be; by default, it is the seed.
+    #[serde(default)]
+    #[cfg_attr(test, schemars(with = "Vec<Step>"))]
     pub stage0: Vec<Spanned<Step>>,
     /// How one compiler builds the next.
     #[cfg_attr(test, schemars(with = "Vec<Step>", length(min = 1)))]
@@ -148,11 +169,18 @@ pub enum Tool {
 /// A value that steps get as an environment variable, and that users can set.
 #[derive(Debug, Clone, Deserialize)]
 #[cfg_attr(test, derive(JsonSchema), schemars(rename = "variable"))]
+#[cfg_attr(test, schemars(extend("oneOf" = one_key_of(&["default", "command"]))))]
 #[serde(remote = "Self", deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Variable {
     /// Its value when nothing else sets it.
+    #[serde(rename = "default")]
+    written_default: Option<String>,
+    /// The same; empty if it has a `command`.
+    #[serde(skip)]
     pub default: String,
+    /// A script that prints its default. It runs once, in the project's folder.
+    pub command: Option<String>,
     /// The caller's environment variable that sets it.
     pub env: Option<String>,
     /// What it is for.
@@ -187,6 +215,18 @@ pub struct Override {
     pub compiler: Option<Text>,
 }
 
+impl<'de> Deserialize<'de> for Manifest {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Manifest, D::Error> {
+        let manifest = Manifest::deserialize(deserializer)?;
+        let path =
+            |seed: &Spanned<Seed>| Some(Text::new(seed.span(), seed.get_ref().path.clone()?));
+        Ok(Manifest {
+            seed: manifest.origin.as_ref().and_then(path),
+            ..manifest
+        })
+    }
+}
+
 impl Manifest {
     pub(crate) fn digest(&self) -> Digest {
         self.document.digest()
@@ -209,8 +249,22 @@ impl Manifest {
         move |error| error.at(self.document.place(offset))
     }
 
+    pub(crate) fn patterns(&self, texts: &[Text]) -> Result<PatternSet> {
+        let mut patterns = PatternSet::default();
+        for text in texts {
+            patterns.add(text.get_ref()).map_err(self.blame(text))?;
+        }
+        Ok(patterns)
+    }
+
+    /// Whether the manifest has a variable of this name, which then hides a built-in one.
+    pub(crate) fn declares(&self, name: &str) -> bool {
+        self.variables.contains_key(name) || self.pass.iter().any(|passed| passed.get_ref() == name)
+    }
+
     pub(crate) fn steps_of(&self, stage: &StageId) -> &[Spanned<Step>] {
         match stage {
+            StageId::Setup => &self.setup,
             StageId::Number(0) => &self.stage0,
             StageId::Number(_) | StageId::Cross(_) => &self.stage,
             StageId::Test => &self.test,

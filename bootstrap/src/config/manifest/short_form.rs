@@ -9,7 +9,7 @@ use serde::de::value::MapAccessDeserializer;
 use serde::de::{Error, IgnoredAny, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
-use super::{Tool, Variable};
+use super::{Seed, Tool, Variable};
 
 trait ShortForm: Sized {
     const EXPECTED: &str;
@@ -36,11 +36,13 @@ impl ShortForm for Tool {
 }
 
 impl ShortForm for Variable {
-    const EXPECTED: &str = "a string in quotes, or a table with `default`";
+    const EXPECTED: &str = "a string in quotes, or a table with `default` or `command`";
 
     fn from_string(default: String) -> Variable {
         Variable {
+            written_default: None,
             default,
+            command: None,
             env: None,
             help: None,
             choices: Vec::new(),
@@ -48,7 +50,33 @@ impl ShortForm for Variable {
     }
 
     fn from_table<'de, M: MapAccess<'de>>(table: M) -> Result<Variable, M::Error> {
-        Variable::deserialize(MapAccessDeserializer::new(table))
+        let mut variable = Variable::deserialize(MapAccessDeserializer::new(table))?;
+        match (variable.written_default.take(), &variable.command) {
+            (Some(default), None) => variable.default = default,
+            (None, Some(_)) => {}
+            (None, None) => return Err(Error::missing_field("default")),
+            (Some(_), Some(_)) => {
+                return Err(Error::custom(
+                    "a variable has a `default` or a `command`, not both",
+                ));
+            }
+        }
+        Ok(variable)
+    }
+}
+
+impl ShortForm for Seed {
+    const EXPECTED: &str = "a program, a path, or a table with `path`, `revision` or `archive`";
+
+    fn from_string(path: String) -> Seed {
+        Seed {
+            path: Some(path),
+            ..Seed::default()
+        }
+    }
+
+    fn from_table<'de, M: MapAccess<'de>>(table: M) -> Result<Seed, M::Error> {
+        Seed::deserialize(MapAccessDeserializer::new(table))
     }
 }
 
@@ -78,6 +106,12 @@ impl<'de> Deserialize<'de> for Tool {
 
 impl<'de> Deserialize<'de> for Variable {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Variable, D::Error> {
+        deserializer.deserialize_any(StringOrTable(PhantomData))
+    }
+}
+
+impl<'de> Deserialize<'de> for Seed {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Seed, D::Error> {
         deserializer.deserialize_any(StringOrTable(PhantomData))
     }
 }

@@ -22,11 +22,13 @@ pub(crate) struct Scope<'a> {
 
 impl Manifest {
     /// Each source beats those before it: defaults, overrides in order, the environment, the user's settings.
-    pub(crate) fn variables_in(&self, scope: Scope) -> Result<Variables> {
+    /// `printed` holds the defaults that come from commands.
+    pub(crate) fn variables_in(&self, scope: Scope, printed: &Variables) -> Result<Variables> {
         let mut values = Variables::new();
         for (name, variable) in &self.variables {
             values.insert(name.get_ref().clone(), variable.default.clone());
         }
+        values.extend(printed.clone());
         for (name, value) in self.overrides_in(scope).flat_map(|entry| &entry.variables) {
             values.insert(name.get_ref().clone(), value.get_ref().clone());
         }
@@ -88,7 +90,7 @@ impl Manifest {
             .try_for_each(|(name, value)| self.check_value(name, value))
     }
 
-    pub(super) fn check_value(&self, name: &str, value: &str) -> Result<()> {
+    pub(crate) fn check_value(&self, name: &str, value: &str) -> Result<()> {
         let Some(variable) = self.variables.get(name) else {
             return Err(
                 Error::usage(format!("the manifest has no variable `{name}`"))

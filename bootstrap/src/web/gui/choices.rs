@@ -124,10 +124,13 @@ pub(super) fn offers(project: &Project, choices: &Choices) -> Result<Value> {
     // What an empty field stands for: the profile and the environment have a say.
     let mut settings = Settings::default();
     settings.profile = choices.profile.clone();
-    let defaults = manifest.variables_in(Scope {
-        stage: &StageId::Number(2),
-        settings: &settings,
-    })?;
+    let defaults = manifest.variables_in(
+        Scope {
+            stage: &StageId::Number(2),
+            settings: &settings,
+        },
+        &Default::default(),
+    )?;
     let variables = manifest.variables.iter().map(|(name, variable)| {
         json!({
             "name": name.get_ref(),
