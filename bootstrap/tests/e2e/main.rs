@@ -10,6 +10,7 @@ mod doctor;
 mod edit_loop;
 mod equivalence;
 mod failures;
+mod init;
 mod install;
 mod interpreter;
 mod interruption;

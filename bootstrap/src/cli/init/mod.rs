@@ -1,5 +1,8 @@
 //! `bootlace init`
 
+mod draft;
+mod survey;
+
 use std::fs::File;
 use std::io::{ErrorKind, Write};
 
@@ -9,9 +12,7 @@ use super::context::{Context, Outcome, absolute};
 use crate::base::error::IoContext;
 use crate::{Error, MANIFEST_FILE, Result};
 
-const STARTER: &str = include_str!("starter.toml");
-const STARTER_NAME: &str = "mycc";
-const SCHEMA: &str = include_str!("../../bootstrap.schema.json");
+const SCHEMA: &str = include_str!("../../../bootstrap.schema.json");
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
@@ -31,15 +32,12 @@ pub(super) fn run(context: &Context, arguments: Arguments) -> Result<Outcome> {
         .clone()
         .unwrap_or_else(|| MANIFEST_FILE.into());
     let folder = absolute(&path)?.with_file_name("");
-    let is_plain = |name: &&str| {
-        name.chars()
-            .all(|letter| letter.is_alphanumeric() || "-_.".contains(letter))
-    };
     let name = folder
         .file_name()
         .and_then(|name| name.to_str())
-        .filter(is_plain)
-        .unwrap_or(STARTER_NAME);
+        .filter(|name| survey::is_plain(name))
+        .unwrap_or(draft::STAND_IN_NAME);
+    let found = survey::survey(&folder, name);
     let mut file = match File::create_new(&path) {
         Err(error) if error.kind() == ErrorKind::AlreadyExists => {
             return Err(Error::usage(format!("{} exists already", path.display()))
@@ -47,11 +45,12 @@ pub(super) fn run(context: &Context, arguments: Arguments) -> Result<Outcome> {
         }
         other => other.cannot("write", &path)?,
     };
-    file.write_all(STARTER.replace(STARTER_NAME, name).as_bytes())
+    file.write_all(draft::draft(&found).as_bytes())
         .cannot("write", &path)?;
     let text = format!(
-        "wrote {}: fit it to your compiler, then run `bootlace bootstrap`\n",
-        path.display()
+        "wrote {} for {}\nfit it to your compiler, then run `bootlace bootstrap`\n",
+        path.display(),
+        draft::summary(&found)
     );
     Ok(Outcome::new(true, text, json!({ "manifest": path })))
 }
