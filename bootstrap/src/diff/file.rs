@@ -117,6 +117,16 @@ impl Pair<'_> {
     fn binaries(self, enter: fn(&mut Ledger) -> io::Result<()>) -> io::Result<FileDiff> {
         let (left, right) = (Binary::read(self.left)?, Binary::read(self.right)?);
         let mut diff = self.outlines(&left, &right, |_, ledger| enter(ledger))?;
+        if left.is_stripped() != right.is_stripped() {
+            let side = if left.is_stripped() {
+                "first"
+            } else {
+                "second"
+            };
+            diff.add_note(format!(
+                "the {side} is stripped; strip both to compare their code"
+            ));
+        }
         #[cfg(not(feature = "formats"))]
         if left.is_aarch64() || diff.shows_debug_info() {
             diff.add_note(super::left_out("AArch64 instructions and DWARF").to_string());

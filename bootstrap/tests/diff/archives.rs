@@ -67,13 +67,44 @@ fn archives_of_the_same_files_differ_in_how_they_were_packed() {
         names(&bench.file_diff("plain", "owner")),
         ["owners of members"]
     );
-    assert!(
-        bench
-            .file_diff("fast", "best")
-            .note
-            .unwrap()
-            .contains("packed differently")
+    assert_eq!(names(&bench.file_diff("fast", "best")), ["compression"]);
+    bench.run("gzip -n3 < plain > three; gzip -n6 < plain > six");
+    let note = bench.file_diff("three", "six").note.unwrap();
+    assert!(note.contains("packed differently"));
+}
+
+#[test]
+fn another_check_filter_or_window_ends_a_promise() {
+    let Some(bench) = Bench::with(&["xz", "zstd", "bzip2"]) else {
+        return;
+    };
+    bench.run("seq 99 > x; tar cf 1 --mtime=@1 x; tar cf 2 --mtime=@2 x");
+    for (tool, flags) in [
+        ("cat", "| xz -1"),
+        ("xz -1", "-C sha256"),
+        ("xz -1", "-2"),
+        ("xz -1 -T2", "--x86 --lzma2=preset=1"),
+        ("zstd", "--no-check"),
+        ("zstd", "--zstd=wlog=25"),
+        ("bzip2", "-1"),
+    ] {
+        bench.run(&format!("{tool} < 1 > a; {tool} < 2 > b"));
+        assert_eq!(bench.diff("a", "b").only(), [Nature::Timestamp], "{tool}");
+        bench.run(&format!("< 2 {tool} {flags} > b"));
+        let file = bench.file_diff("a", "b");
+        assert_eq!((names(&file)[0], &file.only), ("compression", &vec![]));
+    }
+}
+
+#[test]
+fn a_jmod_is_read_as_a_zip() {
+    let Some(bench) = Bench::with(&["zip"]) else {
+        return;
+    };
+    bench.run(
+        r"for n in 1 2; do echo $n > x; zip -q $n.zip x; printf 'JM\1\0' | cat - $n.zip > $n; done",
     );
+    assert_eq!(listed(&bench.diff("1", "2"))[0], ("x", Change::Content));
 }
 
 #[test]

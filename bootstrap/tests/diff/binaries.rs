@@ -70,6 +70,43 @@ fn a_call_to_another_function_is_a_change() {
 }
 
 #[test]
+fn data_that_grows_is_not_blamed_on_the_start_up_code() {
+    let Some(bench) = Bench::with(&["gcc"]) else {
+        return;
+    };
+    // Where the data ends, there is now a gap and now the first variable of zeros.
+    let source =
+        |len| format!("long data[{len}] = {{1}}; _Alignas(32) char zeros[32]; int main() {{}}");
+    for len in 2..5 {
+        let file = bench.built_from(
+            &source(1),
+            &source(len),
+            "gcc -Wl,--build-id=none m.c -o out",
+        );
+        assert_eq!(names(&file), ["data"]);
+    }
+}
+
+#[test]
+fn what_the_loader_is_told_is_named() {
+    let Some(bench) = Bench::with(&["gcc"]) else {
+        return;
+    };
+    bench.run("echo 'int main() {}' > m.c; gcc -c m.c; gcc m.o -o a");
+    for (flags, line) in [
+        ("-Wl,-rpath,/opt/x", "DT_RUNPATH /opt/x"),
+        ("-Wl,--no-as-needed -lm", "DT_NEEDED libm.so.6"),
+        ("-Wl,-z,now", "DT_FLAGS 0x8"),
+    ] {
+        bench.run(&format!("gcc m.o -o b {flags}"));
+        assert!(changes(&bench.file_diff("a", "b")).1.starts_with(line));
+    }
+    bench.run("gcc -s m.o -o b");
+    let note = bench.file_diff("a", "b").note.unwrap();
+    assert!(note.starts_with("the second is stripped"));
+}
+
+#[test]
 fn changed_data_is_named() {
     let Some(bench) = Bench::with(&["gcc"]) else {
         return;

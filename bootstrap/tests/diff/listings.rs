@@ -106,3 +106,60 @@ fn a_difference_that_no_part_shows_falls_back_to_text() {
         (Some(Format::Text), vec!["line 2"])
     );
 }
+
+#[test]
+fn scripts_and_style_sheets_are_not_listings() {
+    let bench = Bench::new();
+    for (text, from, to) in [
+        (".section { margin: 0 }\n.file { top: 1 }\n", "1", "2"),
+        ("cat <<E\n.text\n.loc 1 1\nE\n", "1", "2"),
+        (
+            "\"\"\"\ndeclare void @f()\n\"\"\"\nsource_filename = \"1.c\"\n",
+            "1",
+            "2",
+        ),
+        (
+            "print <<E;\ntarget triple = \"x\"\nE\n@a = 1;\n@b = @a;\n",
+            "@a = 1;\n@b = @a;",
+            "@b = @a;\n@a = 1;",
+        ),
+    ] {
+        bench.write("a", text);
+        bench.write("b", text.replace(from, to));
+        let file = bench.file_diff("a", "b");
+        assert_eq!((file.format, file.only), (Some(Format::Text), vec![]));
+    }
+}
+
+#[test]
+fn text_that_only_starts_as_a_listing_gets_no_promise() {
+    let bench = Bench::new();
+    for text in [
+        ".text\n{ margin: 0 }\n.file { top: 1 }\n",
+        "source_filename = \"1.c\"\nprint(open(source_filename).read())\n",
+    ] {
+        bench.write("a", text);
+        bench.write("b", text.replace('1', "2"));
+        assert_eq!(bench.file_diff("a", "b").only, []);
+    }
+}
+
+#[test]
+fn comments_may_come_before_a_listing() {
+    let bench = Bench::new();
+    for (text, format) in [
+        (
+            "/* By\n   us */\n# f\n\t.text\nf:\n\tpush 1\n",
+            Format::Assembly,
+        ),
+        (
+            "; By us\r\n\r\ndefine i8 @f() {\r\n  ret i8 1\r\n}\r\n",
+            Format::LlvmIr,
+        ),
+    ] {
+        bench.write("a", text);
+        bench.write("b", text.replace('1', "2"));
+        let file = bench.file_diff("a", "b");
+        assert_eq!((file.format, names(&file)), (Some(format), vec!["f"]));
+    }
+}

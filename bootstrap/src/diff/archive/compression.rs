@@ -3,6 +3,7 @@
 use std::io::{self, BufRead, BufReader, Read, Seek};
 
 use crate::diff::blob::{Blob, Spool};
+use crate::diff::bytes::hex;
 use crate::diff::ledger::Ledger;
 use crate::diff::{Nature, malformed};
 
@@ -11,6 +12,9 @@ use crate::diff::{Nature, malformed};
 const LARGEST_WINDOW: u32 = 64 << 20;
 
 const MOST_REMARKS: u64 = 1 << 20;
+
+/// The most that the headers of an xz stream and of its first block can take.
+const XZ_HEADERS: u64 = 12 + 1024;
 
 #[derive(Clone, Copy, PartialEq, Hash)]
 pub enum Method {
@@ -26,8 +30,8 @@ pub struct Compressed {
     pub time: Option<u32>,
     /// The names, comments, skipped frames and trailing data, which the contents do not show.
     pub remarks: Vec<u8>,
-    /// The flags, level and system in a gzip header.
-    settings: [u8; 3],
+    /// What the first header says of how it was packed, as lines.
+    pub settings: Vec<String>,
     /// All that follows the time.
     pub stream: Blob,
 }
@@ -42,11 +46,51 @@ impl Method {
             _ => None,
         }
     }
+
+    /// Not every reader takes every check, filter or window, so these are never harmless.
+    fn settings(self, blob: &Blob) -> io::Result<Vec<String>> {
+        let head = blob.read(0, XZ_HEADERS)?;
+        Ok(match (self, &head[..]) {
+            (Self::Gzip, [_, _, _, flags, _, _, _, _, level, system, ..]) => vec![
+                format!("gzip, flags {flags:#x}"),
+                format!("level flag {level}, system {system}"),
+            ],
+            (Self::Xz, [_, _, _, _, _, _, _, check, _, _, _, _, block @ ..]) => vec![
+                format!("xz, check {check}"),
+                format!("filters {}", hex(xz_filters(block).unwrap_or_default())),
+            ],
+            // A frame of one segment has no window: its size stands in for it.
+            (Self::Zstd, [0x28, _, _, _, flags, window, ..]) => vec![
+                format!("zstd, checksum flag {}", flags >> 2 & 1),
+                match flags & 0x20 {
+                    0 => format!("window {window:#x}"),
+                    _ => "one segment".to_owned(),
+                },
+            ],
+            (Self::Bzip2, [_, _, _, level, ..]) => vec![format!("bzip2 -{}", char::from(*level))],
+            _ => Vec::new(),
+        })
+    }
+}
+
+/// A block's header is its length, flags, up to two sizes, the filters, padding and a CRC.
+fn xz_filters(block: &[u8]) -> Option<&[u8]> {
+    let &[words, flags] = block.first_chunk()?;
+    let mut rest = block.get(2..4 * usize::from(words))?;
+    for _ in 0..(flags >> 6).count_ones() {
+        rest = &rest[rest.iter().position(|&byte| byte < 0x80)? + 1..];
+    }
+    // Each is an id, a length and that many bytes.
+    let mut len = 0;
+    for _ in 0..=flags & 3 {
+        len += 2 + usize::from(*rest.get(len + 1)?);
+    }
+    rest.get(..len)
 }
 
 impl Compressed {
     pub fn enter(&self, ledger: &mut Ledger) {
-        ledger.fact((self.method, self.settings, &self.remarks));
+        ledger.fact((self.method, &self.settings, &self.remarks));
         ledger.note(Nature::Timestamp, self.time);
     }
 }
@@ -58,13 +102,12 @@ pub fn unpack(blob: &Blob) -> io::Result<(Blob, Compressed)> {
         method,
         time: None,
         remarks: Vec::new(),
-        settings: [0; 3],
+        settings: method.settings(blob)?,
         stream: blob.clone(),
     };
-    if let (Method::Gzip, &[_, _, _, flags, a, b, c, d, level, system]) = (method, &head[..]) {
+    if let (Method::Gzip, &[_, _, _, _, a, b, c, d, _, _]) = (method, &head[..]) {
         compressed.time = Some(u32::from_le_bytes([a, b, c, d]));
         compressed.stream = blob.slice(8, u64::MAX);
-        compressed.settings = [flags, level, system];
     }
     let mut input = BufReader::with_capacity(64 << 10, blob.reader());
     let mut spool = Spool::new()?;

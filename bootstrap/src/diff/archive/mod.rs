@@ -74,7 +74,7 @@ fn kind_of(blob: &Blob) -> io::Result<Option<Kind>> {
     let head = blob.read(0, 512)?;
     Ok(match () {
         () if tar::starts(&head) => Some(Kind::Tar),
-        () if head.starts_with(zip::MAGIC) => Some(Kind::Zip),
+        () if zip::starts(&head) => Some(Kind::Zip),
         () if head.starts_with(ar::MAGIC) => Some(Kind::Ar),
         () if universal::starts(&head) => Some(Kind::Universal),
         () => Method::of(&head).map(|_| Kind::Single),

@@ -45,7 +45,12 @@ pub fn items(left: &Archive, right: &Archive) -> Vec<Item> {
             .map_or(&[][..], |outer| &outer.remarks);
         Vec::from_iter(bytes.chunks(64).map(|line| line.escape_ascii().to_string()))
     };
+    let settings = |archive: &Archive| match &archive.compressed {
+        Some(outer) => outer.settings.clone(),
+        None => vec!["none".to_owned()],
+    };
     let items = [
+        item("compression", None, settings(left), settings(right)),
         item(
             "order of members",
             Some(Nature::Order),

@@ -1,4 +1,4 @@
-//! zip, and so jar.
+//! zip, and so jar and jmod.
 
 use std::collections::HashMap;
 use std::io;
@@ -13,11 +13,15 @@ use crate::diff::ledger::{Ledger, span};
 use crate::diff::tree::Node;
 use crate::diff::{Nature, malformed};
 
-pub const MAGIC: &[u8] = b"PK\x03\x04";
-
 const LOCAL_HEADER: u64 = 30;
 const CENTRAL_HEADER: u64 = 46;
 const DESCRIPTOR: &[u8] = b"PK\x07\x08";
+
+/// A jmod has four bytes of its own before the first member.
+pub fn starts(head: &[u8]) -> bool {
+    let head = head.strip_prefix(b"JM\x01\0").unwrap_or(head);
+    head.starts_with(b"PK\x03\x04")
+}
 
 pub fn read(blob: &Blob, list: &mut List) -> io::Result<()> {
     let mut buffer = vec![0; rawzip::RECOMMENDED_BUFFER_SIZE];
@@ -36,7 +40,7 @@ pub fn read(blob: &Blob, list: &mut List) -> io::Result<()> {
         let contents = match record.compression_method() {
             CompressionMethod::STORE => stored,
             CompressionMethod::DEFLATE => inflate(&stored, &mut spool)?,
-            other => return Err(malformed(format!("it is compressed with {other:?}"))),
+            _ => return Err(malformed("a member is compressed, but not with deflate")),
         };
         let mode = record.mode().permissions();
         let node = if record.is_dir() {

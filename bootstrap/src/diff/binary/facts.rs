@@ -6,7 +6,7 @@ use object::read::elf::{ElfFile, FileHeader, ProgramHeader};
 use object::read::pe::{ImageNtHeaders, PeFile};
 use object::{
     LittleEndian, Object, ObjectSection, ObjectSegment, ObjectSymbol, SectionFlags, SymbolFlags,
-    SymbolKind, SymbolSection, pe,
+    SymbolKind, SymbolSection, elf, pe,
 };
 
 use super::image::{Fact, is_debug_section};
@@ -16,6 +16,8 @@ use crate::diff::Nature;
 use crate::diff::blob::Blob;
 use crate::diff::bytes::hex;
 use crate::diff::outline::{MOST_PARTS, Role};
+
+const MOST_LINKING_ENTRIES: usize = 1000;
 
 const COFF_TIMESTAMP: usize = 4;
 
@@ -153,6 +155,8 @@ impl<'data> Loader<'_, 'data> {
         };
         let lines = elf.elf_program_headers().iter().map(line).collect();
         self.fact("segments", Role::Detail, lines);
+        let lines = linking_lines(elf).unwrap_or_default();
+        self.fact("dynamic linking", Role::Sequence, lines);
     }
 
     /// All that precedes the first section, less a PE file's timestamp and checksum.
@@ -233,6 +237,22 @@ impl<'data> Loader<'_, 'data> {
         }
         self.fact("debug directory", Role::Always(Nature::BuildId), lines);
     }
+}
+
+/// The libraries, search paths and flags that the dynamic loader is given.
+fn linking_lines<'data, Elf: FileHeader>(
+    file: &ElfFile<'data, Elf, Tables<'data>>,
+) -> object::Result<Vec<String>> {
+    let table = (file.elf_section_table()).dynamic_table(file.endian(), file.data())?;
+    let mut lines = Vec::new();
+    for entry in table.iter().take(MOST_LINKING_ENTRIES) {
+        if entry.is_string() {
+            lines.push(format!("{:?} {}", entry.tag, text(table.string(entry))));
+        } else if [elf::DT_FLAGS, elf::DT_FLAGS_1].contains(&entry.tag) {
+            lines.push(format!("{:?} {:#x}", entry.tag, entry.val));
+        }
+    }
+    Ok(lines)
 }
 
 fn import_line(import: &object::Import<'_>) -> String {

@@ -11,6 +11,8 @@ use crate::diff::outline::Role;
 
 const MOST_RELOCATIONS: usize = 500_000;
 
+pub const END_OF_CLONE_TABLE: &str = "__TMC_END__";
+
 const LONGEST_QUOTE: u64 = 400;
 
 /// Below this, a number is more likely to be just a number than an address.
@@ -21,6 +23,7 @@ pub struct Image {
     pub pointer_size: usize,
     pub is_linked: bool,
     pub is_mach_o: bool,
+    pub is_stripped: bool,
     /// Whether absolute addresses may stand in it with no relocation to mark them.
     pub has_bare_addresses: bool,
     /// By address. Those that have none, as in an object, are given one.
@@ -30,6 +33,8 @@ pub struct Image {
     /// By the address that each one patches.
     pub relocations: BTreeMap<u64, Relocation>,
     pub facts: Vec<Fact>,
+    /// What gcc's start-up code points at: the end of the data, whatever may start there.
+    pub end_of_clone_table: Option<u64>,
     /// Addresses inside sections whose contents a fact already reports.
     pub reported: Vec<Range<u64>>,
 }
@@ -176,11 +181,17 @@ impl Image {
     /// A name for an address that stays the same when things move. `read_size` is how many bytes
     /// are read there, or 0 if that is unknown.
     pub fn name(&self, address: u64, read_size: usize) -> String {
+        if read_size == 0 && self.end_of_clone_table == Some(address) {
+            return END_OF_CLONE_TABLE.to_owned();
+        }
         if let Some(symbol) = self.symbol_at(address) {
             return with_offset(&symbol.name, (address - symbol.range.start) as i64);
         }
         let Some(section) = self.section_at(address) else {
-            return format!("{address:#x}");
+            return match self.section_at(address.wrapping_sub(1)) {
+                Some(section) => format!("end of {}", section.name),
+                None => format!("{address:#x}"),
+            };
         };
         if let Some(name) = self.import_at(address) {
             return if section.is_code {

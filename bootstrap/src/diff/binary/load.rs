@@ -9,7 +9,7 @@ use object::{
     RelocationKind, RelocationTarget, SectionIndex, SectionKind, SymbolKind,
 };
 
-use super::image::{Image, Relocation, Section, Symbol, Target};
+use super::image::{END_OF_CLONE_TABLE, Image, Relocation, Section, Symbol, Target};
 use super::tables::{Tables, with_tables};
 use crate::diff::blob::Blob;
 use crate::diff::outline::MOST_PARTS;
@@ -38,11 +38,15 @@ fn load(blob: &Blob, tables: Tables<'_>) -> io::Result<Image> {
             pointer_size: if file.is_64() { 8 } else { 4 },
             is_linked,
             is_mach_o: file.format() == BinaryFormat::MachO,
+            is_stripped: file.symbols().next().is_none(),
             has_bare_addresses: file.kind() == ObjectKind::Executable,
             sections: Vec::new(),
             symbols: Vec::new(),
             relocations: BTreeMap::new(),
             facts: Vec::new(),
+            end_of_clone_table: (file.symbol_by_name(END_OF_CLONE_TABLE))
+                .filter(|_| is_linked)
+                .map(|symbol| symbol.address()),
             reported: Vec::new(),
         },
     };

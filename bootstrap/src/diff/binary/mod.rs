@@ -169,6 +169,10 @@ impl Binary {
         })
     }
 
+    pub fn is_stripped(&self) -> bool {
+        self.image.is_stripped
+    }
+
     #[cfg(not(feature = "formats"))]
     pub fn is_aarch64(&self) -> bool {
         self.image.architecture == Architecture::Aarch64

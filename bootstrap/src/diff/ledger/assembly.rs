@@ -7,7 +7,7 @@ use std::io;
 use super::Ledger;
 use crate::diff::binary::is_debug_section;
 use crate::diff::blob::Blob;
-use crate::diff::listing::assembly::{SECTION_DIRECTIVES, split};
+use crate::diff::listing::assembly::{SECTION_DIRECTIVES, is_source_position, split};
 use crate::diff::listing::words;
 use crate::diff::{Nature, malformed};
 
@@ -141,7 +141,7 @@ fn classify<'a>(line: &'a str, in_debug_info: &mut bool) -> io::Result<Line<'a>>
             in_debug_info: *in_debug_info,
         },
         (_, ".file") if operands.starts_with('"') && words(operands).count() == 1 => Line::FileName,
-        (_, ".file" | ".loc") if is_single => Line::DebugInfo,
+        _ if is_source_position(line) && is_single => Line::DebugInfo,
         (_, ".ident") if is_single => Line::Sectionless,
         (_, "") if *in_debug_info || line.trim_start().starts_with("#DEBUG_") => Line::DebugInfo,
         _ if !*in_debug_info => Line::Other,

@@ -9,7 +9,9 @@ use std::ops::Range;
 
 use super::Ledger;
 use crate::diff::blob::Blob;
-use crate::diff::listing::llvm::{function_name, is_debug_metadata, is_numbered_constant};
+use crate::diff::listing::llvm::{
+    function_name, is_debug_metadata, is_numbered_constant, is_top_level,
+};
 use crate::diff::listing::words;
 use crate::diff::outline::MOST_PARTS;
 use crate::diff::{Nature, malformed};
@@ -92,6 +94,8 @@ impl Module {
                 self.named.push((String::new(), start..place.start));
             } else if text.is_empty() || text.starts_with(';') {
                 continue;
+            } else if !is_top_level(text) {
+                return Err(malformed("a line is no definition"));
             } else {
                 self.single_line(text, range, blob, ledger)?;
             }
@@ -137,8 +141,6 @@ impl Module {
             }
         } else if name.starts_with(['@', '%', '$']) {
             self.named.push((sort_key(name, text), range));
-        } else if text.starts_with(char::is_whitespace) || text.starts_with(['}', ']']) {
-            return Err(malformed("a definition spans several lines"));
         } else {
             self.named.push((String::new(), range));
         }

@@ -42,9 +42,20 @@ pub struct Assembly {
 }
 
 impl Assembly {
+    /// Whether a directive is the first thing after the comments.
+    pub fn starts(head: &str) -> bool {
+        let mut rest = head.trim_start();
+        while rest.starts_with(['#', '/', ';']) {
+            let end = if rest.starts_with("/*") { "*/" } else { "\n" };
+            rest = rest.split_once(end).map_or("", |(_, it)| it.trim_start());
+        }
+        rest.starts_with('.')
+    }
+
     pub fn is_telltale(line: &str) -> bool {
-        let (word, _) = split(line);
+        let (word, operands) = split(line);
         [".text", ".globl", ".global", ".section", ".file"].contains(&word)
+            && !operands.contains('{')
     }
 
     fn label(&mut self, label: &str) -> Owner {
@@ -142,10 +153,8 @@ impl Dialect for Assembly {
     }
 
     fn debug_info(line: &str) -> Option<&str> {
-        let (word, operands) = split(line);
-        let label = word.strip_suffix(':').unwrap_or("");
-        let is_debug = word == ".loc"
-            || word == ".file" && !operands.starts_with('"')
+        let label = split(line).0.strip_suffix(':').unwrap_or("");
+        let is_debug = is_source_position(line)
             || DEBUG_LABELS.contains(&label.trim_end_matches(|c: char| c.is_ascii_digit()));
         is_debug.then_some(line)
     }
@@ -169,6 +178,12 @@ fn directives() -> Owner {
 
 fn is_constant(label: &str) -> bool {
     CONSTANT_LABELS.iter().any(|start| label.starts_with(start))
+}
+
+/// A `.loc`, or a `.file` that gives a file a number for it.
+pub fn is_source_position(line: &str) -> bool {
+    let (word, operands) = split(line);
+    [".loc", ".file"].contains(&word) && operands.starts_with(|c: char| c.is_ascii_digit())
 }
 
 /// The first word and the rest. A comment has neither.

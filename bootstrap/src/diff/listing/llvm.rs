@@ -17,6 +17,12 @@ pub struct LlvmIr {
 }
 
 impl LlvmIr {
+    pub fn starts(head: &str) -> bool {
+        let mut lines = head.lines().map(str::trim);
+        let first = lines.find(|line| !line.is_empty() && !line.starts_with(';'));
+        first.is_none_or(is_top_level)
+    }
+
     pub fn is_telltale(line: &str) -> bool {
         let starts = |prefixes: &[&str]| prefixes.iter().any(|prefix| line.starts_with(prefix));
         starts(&[
@@ -134,6 +140,22 @@ impl Dialect for LlvmIr {
             .take_while(u8::is_ascii_digit);
         let start = at - usize::from(line[..at].ends_with(','));
         Some(&line[start..at + mark.len() + digits.count()])
+    }
+}
+
+/// Whether the line starts one of the things that a module is made of.
+pub fn is_top_level(line: &str) -> bool {
+    let (word, rest) = line.split_once(' ').unwrap_or((line, ""));
+    match word {
+        "define" | "declare" => rest.split_once('@').is_some_and(|(_, it)| it.contains('(')),
+        "source_filename" => rest.starts_with("= \""),
+        "target" => rest.starts_with("triple = \"") || rest.starts_with("datalayout = \""),
+        "module" => rest.starts_with("asm \""),
+        "attributes" => rest.starts_with('#'),
+        "uselistorder" | "uselistorder_bb" => true,
+        _ if word.starts_with('%') => line.contains(" = type "),
+        _ if word.starts_with('$') => line.contains(" = comdat "),
+        _ => word.starts_with(['@', '!', '^']) && line.contains(" = ") && !line.ends_with(';'),
     }
 }
 

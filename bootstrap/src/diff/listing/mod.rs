@@ -20,10 +20,11 @@ const LONGEST_INLINED: usize = 400;
 const DEBUG_PART: usize = 0;
 const FILE_NAME_PART: usize = 1;
 
+/// The text must also start as a listing does, since scripts and style sheets have such lines too.
 pub fn format_of(head: &str) -> Option<Format> {
-    if head.lines().any(LlvmIr::is_telltale) {
+    if LlvmIr::starts(head) && head.lines().any(LlvmIr::is_telltale) {
         Some(Format::LlvmIr)
-    } else if head.lines().any(Assembly::is_telltale) {
+    } else if Assembly::starts(head) && head.lines().any(Assembly::is_telltale) {
         Some(Format::Assembly)
     } else {
         None

@@ -187,6 +187,8 @@ impl<'a> Module<'a> {
                 let role = match nature_of(name) {
                     Some(nature) => Role::Always(nature),
                     None if is_table => Role::Derived,
+                    // It names the source language only where there is debug info.
+                    None if name == "producers" => Role::Detail,
                     None => Role::Sequence,
                 };
                 self.debug_sections.push((name, section.data()));
