@@ -22,6 +22,7 @@ use crate::config::project::Project;
 use crate::config::settings::Settings;
 use crate::exec::environment::Environment;
 use crate::release::install::{self, InstallRequest, Installation};
+use crate::release::verify_signed::{ArchiveOutcome, VerifyRequest, verify_signed};
 use crate::release::{self, Delivery, Release, ReleaseRequest};
 
 /// A project's sources as they were at one moment, and the questions that can be asked of them.
@@ -149,7 +150,12 @@ impl Session {
     /// A difference with other tools than the provenance's is an error, since it proves nothing.
     /// `any_tools` has no effect.
     pub fn verify_archive(&self, file: &Path, _any_tools: bool) -> Result<Verification> {
-        release::verify::verify_archive(&self.builder, file)
+        release::verify::rebuild_and_compare(&self.builder, file, None)
+    }
+
+    /// The same, with the signatures that `bootlace verify` can check and make.
+    pub fn verify_archive_with(&self, request: &VerifyRequest) -> Result<ArchiveOutcome> {
+        verify_signed(&self.builder, request)
     }
 
     /// Proves the fixpoint, runs the tests, cross-builds, and writes the release to `dist/`.

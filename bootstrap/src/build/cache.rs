@@ -6,6 +6,7 @@
 
 use std::collections::HashMap;
 use std::fs;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
 use super::Builder;
@@ -20,6 +21,7 @@ use crate::store::ActionResult;
 pub struct OutsideCache {
     sets: Mutex<HashMap<Digest, Arc<Outside>>>,
     checked: Mutex<Checked>,
+    needs_watched: AtomicBool,
 }
 
 #[derive(Default)]
@@ -29,7 +31,26 @@ struct Checked {
     programs: HashMap<String, Option<String>>,
 }
 
+impl OutsideCache {
+    /// An empty one that asks as much of a result, for the session of a seed.
+    pub(super) fn as_strict(&self) -> OutsideCache {
+        OutsideCache {
+            needs_watched: self.needs_watched.load(Ordering::Relaxed).into(),
+            ..OutsideCache::default()
+        }
+    }
+}
+
 impl Builder {
+    /// Does `work` without any stored result that was not watched, even where nothing can be. Nobody
+    /// knows what such a result depends on.
+    pub fn trusting_only_watched<T>(&self, work: impl FnOnce() -> T) -> T {
+        let before = self.outside.needs_watched.swap(true, Ordering::Relaxed);
+        let result = work();
+        self.outside.needs_watched.store(before, Ordering::Relaxed);
+        result
+    }
+
     /// The latest stored result that holds and `is_wanted`; or else why the latest does not hold.
     pub(super) fn look_up(
         &self,
@@ -76,7 +97,9 @@ impl Builder {
 
     fn changes_since(&self, result: &ActionResult) -> Vec<Reason> {
         let Some(watched) = &result.watched else {
-            return Vec::from_iter(self.executor.can_watch().then_some(Reason::NotWatched));
+            let is_needed =
+                self.outside.needs_watched.load(Ordering::Relaxed) || self.executor.can_watch();
+            return Vec::from_iter(is_needed.then_some(Reason::NotWatched));
         };
         let checked = &mut *self.outside.checked.lock().unwrap();
         if let Some(changes) = checked.changes.get(&watched.outside) {

@@ -38,6 +38,8 @@ pub enum VerifyVerdict {
     Mismatch,
     /// The sources reach no fixpoint, so there is no one compiler to hold it against.
     NoFixpoint,
+    /// A signature that was asked for does not hold.
+    BadSignature,
 }
 
 /// Whether a given compiler is what the sources produce, and what was trusted to say so.

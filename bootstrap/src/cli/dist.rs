@@ -1,10 +1,12 @@
 //! `bootlace dist`
 
+use std::path::PathBuf;
+
 use indicatif::HumanBytes;
 use serde_json::json;
 
 use super::context::{Context, Outcome};
-use super::render;
+use super::{render, signing_key};
 use crate::{Delivery, Proof, Release, ReleaseRequest, Result};
 
 #[derive(clap::Args)]
@@ -15,12 +17,16 @@ pub(super) struct Arguments {
     /// Release a tree that differs from its commit, and say so in the provenance
     #[arg(long)]
     allow_dirty: bool,
+    /// Sign the checksums and the provenance with this OpenSSH Ed25519 private key
+    #[arg(long, value_name = "KEY")]
+    sign: Option<PathBuf>,
 }
 
 pub(super) fn run(context: &Context, arguments: Arguments) -> Result<Outcome> {
     let request = ReleaseRequest {
         targets: arguments.target,
         allow_dirty: arguments.allow_dirty,
+        signing_key: signing_key::read(context, arguments.sign.as_deref())?,
     };
     Ok(match context.session()?.dist(&request)? {
         Delivery::Done(release) => Outcome::new(true, describe(&release), release),
@@ -38,10 +44,17 @@ fn describe(release: &Release) -> String {
             archive.digest.short()
         );
     }
-    text += &format!(
-        "{}\n{}\n",
-        render::shorten(&release.checksums),
-        render::shorten(&release.provenance)
+    for file in [&release.checksums, &release.provenance]
+        .into_iter()
+        .chain(&release.signatures)
+    {
+        text += &format!("{}\n", render::shorten(file));
+    }
+    text.extend(
+        release
+            .signer
+            .iter()
+            .map(|key| format!("signed by {key}\n")),
     );
     text + if release.dirty {
         "released from a dirty tree, as the provenance says\n"

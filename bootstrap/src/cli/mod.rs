@@ -19,6 +19,7 @@ mod promote;
 mod render;
 mod report;
 mod repro;
+mod signing_key;
 mod trace;
 mod verify;
 

@@ -9,6 +9,7 @@ use std::fs;
 use super::changes::{Changes, Comparison, Outcome, difference};
 use super::commit::Commit;
 use super::git::Git;
+use super::origin::commit_uri;
 use super::record::{self, Record};
 use super::{dist_table, host_triple, listed, package};
 use crate::base::error::{Error, IoContext, Result};
@@ -25,6 +26,8 @@ pub(super) struct Checkout<'a> {
     /// The bytes of those of `files` that are taken from the commit, and not from the disk.
     pub originals: BTreeMap<String, Vec<u8>>,
     pub commit: Option<String>,
+    /// The commit's. A source archive has none, since its bytes must not depend on the clone.
+    pub uri: Option<String>,
     /// In seconds since 1970.
     pub time: u64,
     /// The paths that differ from the commit, or from the source archive.
@@ -53,6 +56,7 @@ impl<'a> Checkout<'a> {
 
     fn of_git(builder: &'a Builder, git: Git, needed: Tree) -> Result<Checkout<'a>> {
         let (head, top) = (git.head()?, git.top.clone());
+        let uri = (head.as_ref()).map(|head| commit_uri(git.origin().as_deref(), &head.id));
         let commit = Commit::read(git, head.as_ref().map(|head| &*head.id))?;
         let comparison = Comparison::new(builder, commit, top);
         let Outcome {
@@ -67,6 +71,7 @@ impl<'a> Checkout<'a> {
                 .as_ref()
                 .map_or(builder.environment.mtime, |head| head.time),
             commit: head.map(|head| head.id),
+            uri,
             changes,
             comparison: Some(comparison),
         })

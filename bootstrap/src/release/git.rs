@@ -73,6 +73,12 @@ impl Git {
             .ok_or_else(|| Error::usage(format!("git describes the commit as `{line}`")))
     }
 
+    /// The address that it was cloned from.
+    pub fn origin(&self) -> Option<String> {
+        let line = self.output(&["remote", "get-url", "origin"]).ok()?;
+        Some(line.trim_end().to_owned())
+    }
+
     pub fn list(&self, commit: &str) -> Result<Vec<Listed>> {
         let parse = |line: &str| {
             let (fields, path) = line.split_once('\t')?;

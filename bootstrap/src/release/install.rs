@@ -4,6 +4,7 @@ use std::path::{self, Component, Path, PathBuf};
 
 use serde::Serialize;
 
+use super::missed_git::note_missed_git;
 use super::prefix::{Prefix, create_public_folder};
 use super::runnable::runnable;
 use super::{Delivery, check_repeats, listed};
@@ -87,6 +88,7 @@ pub fn install(builder: &Builder, request: &InstallRequest) -> Result<Delivery<I
         return Ok(Delivery::Unproven(proof));
     };
     check_repeats(builder, &proof, proven, &proof.equivalent)?;
+    note_missed_git(builder, [proven])?;
     let stage = runnable(builder, proven)?;
     let wanted = stage.files.clone();
 

@@ -9,14 +9,19 @@ mod commit;
 mod draft;
 mod git;
 pub mod install;
+mod missed_git;
+mod origin;
 mod other_tools;
 mod package;
 mod prefix;
 mod provenance;
 mod receipt;
 mod record;
+mod resource;
 mod runnable;
+pub mod signing;
 pub mod verify;
+pub mod verify_signed;
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -34,13 +39,16 @@ use crate::check::proof::bootstrap;
 use crate::check::proof::cross_build;
 use crate::check::proof::test;
 use crate::config::manifest::Dist;
-use crate::config::own_files::{DIST_FOLDER, SUMS_FILE};
+use crate::config::own_files::{DIST_FOLDER, SUMS_FILE, SUMS_SIGNATURE};
 use crate::diff;
 use crate::sys::host::host_triple;
 use checkout::Checkout;
 use draft::Draft;
+use missed_git::note_missed_git;
 use package::Package;
 use provenance::Provenance;
+use signing::envelope::Envelope;
+use signing::keys::SigningKey;
 
 /// How many files an error names.
 const MOST_LISTED: usize = 10;
@@ -53,6 +61,8 @@ pub struct ReleaseRequest {
     pub targets: Vec<String>,
     /// Releases even a tree that differs from its commit.
     pub allow_dirty: bool,
+    /// Signs the checksums and the provenance.
+    pub signing_key: Option<SigningKey>,
 }
 
 /// The outcome of work that only a proven compiler is fit for.
@@ -76,6 +86,10 @@ pub struct Release {
     pub checksums: PathBuf,
     /// The in-toto statement.
     pub provenance: PathBuf,
+    /// The fingerprint of the key that signed it.
+    pub signer: Option<String>,
+    /// If so, the signature of `checksums`, and the signed `provenance`.
+    pub signatures: Vec<PathBuf>,
     /// Whether the tree differed from its commit.
     pub dirty: bool,
     /// The stages that it came from.
@@ -98,6 +112,10 @@ pub struct Artifact {
 
 /// Proves the fixpoint, runs the tests, cross-builds, and writes the release to `dist/`.
 pub fn dist(builder: &Builder, request: &ReleaseRequest) -> Result<Delivery<Release>> {
+    builder.trusting_only_watched(|| release(builder, request))
+}
+
+fn release(builder: &Builder, request: &ReleaseRequest) -> Result<Delivery<Release>> {
     let targets = release_targets(builder, request)?;
     let checkout = Checkout::read(builder, &targets)?;
     if !request.allow_dirty {
@@ -115,8 +133,12 @@ pub fn dist(builder: &Builder, request: &ReleaseRequest) -> Result<Delivery<Rele
         packages.push(Package::for_target(builder, &stage, target)?);
         stages.extend(stage.id.target().is_some().then_some(stage));
     }
+    let crosses = stages.iter().filter(|stage| stage.id.target().is_some());
+    note_missed_git(builder, crosses.chain([proven]))?;
     packages.push(Package::of_source(builder, &checkout)?);
-    write_release(builder, &packages, &checkout, &stages).map(Delivery::Done)
+    let key = request.signing_key.as_ref();
+    key.map_or(Ok(()), |key| refuse_to_release(key, &packages))?;
+    write_release(builder, &packages, &checkout, &stages, key).map(Delivery::Done)
 }
 
 fn dist_table(builder: &Builder) -> Result<&Dist> {
@@ -210,6 +232,7 @@ fn write_release(
     packages: &[Package],
     checkout: &Checkout,
     stages: &[Stage],
+    key: Option<&SigningKey>,
 ) -> Result<Release> {
     let draft = Draft::new(builder)?;
     let write = |package: &Package| {
@@ -217,21 +240,48 @@ fn write_release(
         archive::write(package, checkout.time, &draft.path)
     };
     let archives = packages.iter().map(write).collect::<Result<Vec<_>>>()?;
-    let provenance = provenance::file_name(&release_name(builder)?);
-    let statement = Provenance::new(builder, checkout, stages, &archives)?.to_json();
+    let release = release_name(builder)?;
     let line = |archive: &Artifact| format!("{}  {}\n", archive.digest, archive.name);
     let sums: String = archives.iter().map(line).collect();
-    draft.write(&provenance, &statement)?;
     draft.write(SUMS_FILE, sums.as_bytes())?;
-    let folder = draft.publish(checkout)?;
+    let mut provenance = Provenance::new(builder, checkout, stages, &archives)?;
+    let signatures = [SUMS_SIGNATURE.to_owned(), signing::bundle_name(&release)];
+    if let Some(key) = key {
+        let signature = key.sign_file(sums.as_bytes())?;
+        provenance.add_byproduct(SUMS_SIGNATURE, signature.as_bytes());
+        draft.write(&signatures[0], signature.as_bytes())?;
+        draft.write(
+            &signatures[1],
+            Envelope::seal(&provenance.to_json(), key)?.as_bytes(),
+        )?;
+    }
+    let provenance_name = provenance::file_name(&release);
+    draft.write(&provenance_name, &provenance.to_json())?;
+    let folder = draft.publish(checkout, &signatures)?;
+    let signatures = signatures.iter().filter(|_| key.is_some());
     Ok(Release {
         checksums: folder.join(SUMS_FILE),
-        provenance: folder.join(provenance),
+        provenance: folder.join(provenance_name),
+        signer: key.map(SigningKey::fingerprint),
+        signatures: signatures.map(|name| folder.join(name)).collect(),
         folder,
         archives,
         dirty: checkout.is_dirty(),
         stages: stages.iter().map(Stage::report).collect(),
     })
+}
+
+fn refuse_to_release(key: &SigningKey, packages: &[Package]) -> Result<()> {
+    match packages
+        .iter()
+        .find_map(|package| package.path_of(key.file()))
+    {
+        None => Ok(()),
+        Some(path) => Err(Error::usage(format!(
+            "nothing was released, since `{path}` is the private key, and would be in an archive"
+        ))
+        .help("keep the key outside the project's folder")),
+    }
 }
 
 /// Steps that never read `$target` build this machine's compiler under any name.

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::host_triple;
 use super::package::stage_id;
-use super::provenance::Provenance;
+use super::provenance::{Provenance, source_date_epoch};
 use crate::base::error::Result;
 use crate::base::ids::StageId;
 use crate::build::Builder;
@@ -23,6 +23,12 @@ pub(super) fn other_tools(
         )]);
     }
     let mut found = BTreeSet::new();
+    let epochs = (provenance.parameters().source_date_epoch).zip(source_date_epoch(builder)?);
+    if let Some((there, here)) = epochs.filter(|(there, here)| there != here) {
+        found.insert(format!(
+            "the steps' SOURCE_DATE_EPOCH was {there}, and is {here} here"
+        ));
+    }
     for stage in [StageId::Number(2), stage_id(target)] {
         let Some(recorded) = provenance.parameters().variables.get(&stage.folder_name()) else {
             continue;
@@ -37,10 +43,10 @@ pub(super) fn other_tools(
         let here = builder.tools.of_steps(&stage)?.concat();
         for tool in provenance
             .tools_of(&stage)
-            .filter(|tool| !here.iter().any(|own| Some(own.digest) == tool.sha256()))
+            .filter(|tool| !here.iter().any(|own| Some(own.digest) == tool.digest()))
         {
             let there = tool
-                .sha256()
+                .digest()
                 .map_or("unknown".to_owned(), |digest| digest.short());
             let own = here
                 .iter()

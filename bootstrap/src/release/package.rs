@@ -8,6 +8,7 @@ use super::dist_table;
 use super::host_triple;
 use super::release_name;
 use super::runnable::runnable;
+use crate::base::digest::Digest;
 use crate::base::error::{Error, Result};
 use crate::base::ids::StageId;
 use crate::base::pattern::{Pattern, split_exclusion};
@@ -68,6 +69,16 @@ impl Package {
                 .chain(members(&built, &folder))
                 .collect(),
         })
+    }
+
+    /// Where it holds a file with this content.
+    pub fn path_of(&self, digest: Digest) -> Option<&String> {
+        let has_it = |member: &Member| match member {
+            Member::Stored(entry, _) => entry.digest() == Some(digest),
+            Member::InMemory { bytes, .. } => Digest::of(bytes) == digest,
+        };
+        let mut members = self.members.iter();
+        members.find_map(|(path, member)| has_it(member).then_some(path))
     }
 
     pub fn of_source(builder: &Builder, checkout: &Checkout) -> Result<Package> {

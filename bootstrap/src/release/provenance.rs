@@ -4,11 +4,14 @@
 
 use std::collections::BTreeMap;
 use std::fs;
+use std::iter;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
 use super::checkout::Checkout;
+use super::package::stage_id;
+use super::resource::Resource;
 use super::{Artifact, host_triple};
 use crate::base::digest::Digest;
 use crate::base::error::{Error, IoContext, Result};
@@ -22,7 +25,12 @@ use crate::config::manifest::Variables;
 const STATEMENT_TYPE: &str = "https://in-toto.io/Statement/v1";
 const PREDICATE_TYPE: &str = "https://slsa.dev/provenance/v1";
 /// The version of this format.
-const BUILD_TYPE: &str = "urn:bootlace:dist:v1";
+const BUILD_TYPE: &str = "urn:bootlace:dist:v2";
+/// It differs in the labels of its digests, and has the archives' time as `sourceDateEpoch`.
+const FIRST_BUILD_TYPE: &str = "urn:bootlace:dist:v1";
+const RELEASE_BUILDER: &str = "urn:bootlace:local";
+const REBUILD_BUILDER: &str = "urn:bootlace:rebuild";
+const EPOCH_VARIABLE: &str = "SOURCE_DATE_EPOCH";
 pub(super) const ENDING: &str = ".intoto.json";
 const SOURCES: &str = "sources";
 
@@ -56,7 +64,11 @@ struct BuildDefinition {
 #[serde(rename_all = "camelCase")]
 pub(super) struct Parameters {
     pub dirty: bool,
-    pub source_date_epoch: u64,
+    /// What the steps saw, if that was a number.
+    pub source_date_epoch: Option<u64>,
+    /// The time of the archives' entries.
+    #[serde(default)]
+    pub archive_time: u64,
     pub profile: Option<String>,
     /// The manifest's variables, by stage.
     pub variables: BTreeMap<String, Variables>,
@@ -81,28 +93,6 @@ struct Platform {
     version: BTreeMap<String, String>,
 }
 
-/// In-toto's `ResourceDescriptor`.
-#[derive(Serialize, Deserialize)]
-pub(super) struct Resource {
-    pub name: String,
-    digest: BTreeMap<String, String>,
-    #[serde(default)]
-    annotations: Annotations,
-}
-
-#[derive(Default, Serialize, Deserialize)]
-#[serde(default)]
-struct Annotations {
-    #[serde(skip_serializing_if = "Option::is_none")]
-    target: Option<String>,
-    /// The stages that used this tool.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    stages: Vec<String>,
-    /// The SHA-256 of this stage's compiler.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    compiler: Option<Digest>,
-}
-
 pub(super) fn file_name(release: &str) -> String {
     format!("{release}{ENDING}")
 }
@@ -114,7 +104,8 @@ impl Provenance {
         stages: &[Stage],
         archives: &[Artifact],
     ) -> Result<Provenance> {
-        let variables_of = |stage: &Stage| {
+        let stages: Vec<&Stage> = builder.finished_setup().into_iter().chain(stages).collect();
+        let variables_of = |stage: &&Stage| {
             Ok((
                 stage.id.folder_name(),
                 builder.tools.declared_variables(&stage.id)?,
@@ -124,7 +115,8 @@ impl Provenance {
             build_type: BUILD_TYPE.to_owned(),
             external_parameters: Parameters {
                 dirty: checkout.is_dirty(),
-                source_date_epoch: checkout.time,
+                source_date_epoch: source_date_epoch(builder)?,
+                archive_time: checkout.time,
                 profile: builder.options.settings.profile.clone(),
                 variables: stages.iter().map(variables_of).collect::<Result<_>>()?,
             },
@@ -133,32 +125,18 @@ impl Provenance {
                 build_root: builder.environment.build_root.clone(),
             },
             resolved_dependencies: sources(builder, checkout)
-                .chain(tools(builder, stages))
+                .chain(builder.seed_chain().iter().map(Resource::seed))
+                .chain(tools(builder, &stages))
                 .collect(),
         };
         let platform = Platform {
-            id: "urn:bootlace:local".to_owned(),
+            id: RELEASE_BUILDER.to_owned(),
             version: [("bootlace".to_owned(), env!("CARGO_PKG_VERSION").to_owned())].into(),
         };
         let subject = |archive: &Artifact| {
-            let annotations = Annotations {
-                target: archive.target.clone(),
-                ..Annotations::default()
-            };
-            Resource {
-                annotations,
-                ..Resource::new(&archive.name, archive.digest)
-            }
-        };
-        let byproduct = |stage: &Stage| {
-            let annotations = Annotations {
-                compiler: stage.compiler_entry().and_then(Entry::digest),
-                ..Annotations::default()
-            };
-            Resource {
-                annotations,
-                ..Resource::new(&stage.id.folder_name(), stage.digest)
-            }
+            let mut subject = Resource::file(&archive.name, archive.digest);
+            subject.annotations.target = archive.target.clone();
+            subject
         };
         Ok(Provenance {
             statement_type: STATEMENT_TYPE.to_owned(),
@@ -168,7 +146,7 @@ impl Provenance {
                 build_definition,
                 run_details: RunDetails {
                     builder: platform,
-                    byproducts: stages.iter().map(byproduct).collect(),
+                    byproducts: stages.into_iter().flat_map(byproducts).collect(),
                 },
             },
         })
@@ -180,19 +158,51 @@ impl Provenance {
         if !path.exists() {
             return Ok(None);
         }
-        let unreadable =
-            |cause: String| Error::usage(format!("{} cannot be read: {cause}", path.display()));
-        let provenance: Provenance =
-            serde_json::from_slice(&fs::read(&path).cannot("read", &path)?).map_err(|cause| {
-                unreadable(cause.to_string())
-                    .help("fetch it again, or remove it to verify without it")
-            })?;
-        match &provenance.predicate.build_definition.build_type {
-            known if known == BUILD_TYPE => Ok(Some(provenance)),
+        let bytes = fs::read(&path).cannot("read", &path)?;
+        Provenance::parse(&bytes).map(Some).map_err(|error| Error {
+            message: format!("{} cannot be read: {}", path.display(), error.message),
+            ..error
+        })
+    }
+
+    pub fn parse(bytes: &[u8]) -> Result<Provenance> {
+        let mut provenance: Provenance = serde_json::from_slice(bytes).map_err(|cause| {
+            Error::usage(cause.to_string())
+                .help("fetch it again, or remove it to verify without it")
+        })?;
+        let definition = &mut provenance.predicate.build_definition;
+        let parameters = &mut definition.external_parameters;
+        match definition.build_type.as_str() {
+            BUILD_TYPE => {}
+            FIRST_BUILD_TYPE => {
+                parameters.archive_time = parameters.source_date_epoch.take().unwrap_or_default();
+            }
             other => {
-                Err(unreadable(format!("its build type is `{other}`")).help("use a newer bootlace"))
+                let error = Error::usage(format!("its build type is `{other}`"));
+                return Err(error.help("use a newer bootlace"));
             }
         }
+        Ok(provenance)
+    }
+
+    /// Makes it the account of someone who got the bytes of another's release.
+    pub fn into_rebuild(mut self) -> Provenance {
+        REBUILD_BUILDER.clone_into(&mut self.predicate.run_details.builder.id);
+        self
+    }
+
+    pub fn is_rebuild(&self) -> bool {
+        self.predicate.run_details.builder.id == REBUILD_BUILDER
+    }
+
+    pub fn add_byproduct(&mut self, name: &str, content: &[u8]) {
+        let file = Resource::file(name, Digest::of(content));
+        self.predicate.run_details.byproducts.push(file);
+    }
+
+    pub fn byproduct(&self, name: &str) -> Option<Digest> {
+        let mut byproducts = self.predicate.run_details.byproducts.iter();
+        byproducts.find(|file| file.name == name)?.digest()
     }
 
     pub fn to_json(&self) -> Vec<u8> {
@@ -224,7 +234,7 @@ impl Provenance {
             .resolved_dependencies
             .iter()
             .find(|resource| resource.name == SOURCES)?
-            .sha256()
+            .digest()
     }
 
     pub fn tools_of(&self, stage: &StageId) -> impl Iterator<Item = &Resource> {
@@ -236,22 +246,21 @@ impl Provenance {
     }
 }
 
-impl Resource {
-    fn new(name: &str, digest: Digest) -> Resource {
-        Resource::with_algorithm(name, "sha256", digest.to_string())
-    }
+/// The value that the steps of the released stage see.
+pub(super) fn source_date_epoch(builder: &Builder) -> Result<Option<u64>> {
+    let variables = builder.tools.variables(&stage_id(&host_triple()))?;
+    let fixed = builder.environment.environment.get(EPOCH_VARIABLE);
+    let seen = variables.get(EPOCH_VARIABLE).or(fixed);
+    Ok(seen.and_then(|text| text.parse().ok()))
+}
 
-    fn with_algorithm(name: &str, algorithm: &str, digest: String) -> Resource {
-        Resource {
-            name: name.to_owned(),
-            digest: [(algorithm.to_owned(), digest)].into(),
-            annotations: Annotations::default(),
-        }
-    }
-
-    pub fn sha256(&self) -> Option<Digest> {
-        self.digest.get("sha256")?.parse().ok()
-    }
+/// The stage, and its compiler.
+fn byproducts(stage: &Stage) -> impl Iterator<Item = Resource> {
+    let mut folder = Resource::folder(&stage.id.folder_name(), &stage.files);
+    let digest = stage.compiler_entry().and_then(Entry::digest);
+    folder.annotations.compiler = digest;
+    let name = format!("{}/{}", folder.name, stage.compiler);
+    iter::once(folder).chain(digest.map(|digest| Resource::file(&name, digest)))
 }
 
 fn sources(builder: &Builder, checkout: &Checkout) -> impl Iterator<Item = Resource> {
@@ -265,13 +274,13 @@ fn sources(builder: &Builder, checkout: &Checkout) -> impl Iterator<Item = Resou
         .files
         .get(&name)
         .and_then(Entry::digest)
-        .map(|digest| Resource::new(&name, digest));
+        .map(|digest| Resource::file(&name, digest));
     let commit = checkout
         .commit
         .clone()
-        .map(|id| Resource::with_algorithm("commit", "gitCommit", id));
+        .map(|id| Resource::commit(id, checkout.uri.clone()));
     [
-        Some(Resource::new(SOURCES, builder.sources.digest())),
+        Some(Resource::folder(SOURCES, &builder.sources)),
         manifest,
         commit,
     ]
@@ -279,18 +288,13 @@ fn sources(builder: &Builder, checkout: &Checkout) -> impl Iterator<Item = Resou
     .flatten()
 }
 
-fn tools(builder: &Builder, stages: &[Stage]) -> Vec<Resource> {
-    let found = builder.materials(stages).tools;
+fn tools(builder: &Builder, stages: &[&Stage]) -> Vec<Resource> {
+    let found = builder.materials(stages.iter().copied()).tools;
     let resource = |tool: &FoundTool| {
         let users = stages.iter().filter(|stage| stage.tools.contains(tool));
-        let annotations = Annotations {
-            stages: users.map(|stage| stage.id.folder_name()).collect(),
-            ..Annotations::default()
-        };
-        Resource {
-            annotations,
-            ..Resource::new(&tool.name, tool.digest)
-        }
+        let mut resource = Resource::tool(tool);
+        resource.annotations.stages = users.map(|stage| stage.id.folder_name()).collect();
+        resource
     };
     found.iter().map(resource).collect()
 }

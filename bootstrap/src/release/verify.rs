@@ -11,6 +11,7 @@ use super::other_tools::other_tools;
 use super::package::{Package, SOURCE};
 use super::provenance::Provenance;
 use super::release_name;
+use super::signing::rebuilder::Rebuilder;
 use super::stage_for;
 use crate::base::digest::Digest;
 use crate::base::error::{Error, ErrorKind, IoContext, Result};
@@ -53,16 +54,19 @@ pub fn is_release_archive(builder: &Builder, file: &Path) -> bool {
         && (EXTENSIONS.iter().any(|extension| name.ends_with(extension)) || is_packed_release())
 }
 
-/// Rebuilds an archive of a release from stage 0, and compares the bytes. The session must have
-/// been opened with `no_cache`.
+/// Rebuilds an archive of a release from stage 0, and compares the bytes. `rebuilder` signs a match.
 ///
 /// A difference with other tools than the provenance's is an error, since it proves nothing.
-pub fn verify_archive(builder: &Builder, file: &Path) -> Result<Verification> {
+pub fn rebuild_and_compare(
+    builder: &Builder,
+    file: &Path,
+    rebuilder: Option<&Rebuilder>,
+) -> Result<Verification> {
     let given = Given::read(builder, file)?;
     let borrowed = given.lend_variables(builder)?;
     let mut checkout = Checkout::read(builder, &BTreeSet::from_iter(given.target.clone()))?;
     if let Some(provenance) = &given.provenance {
-        checkout.time = provenance.parameters().source_date_epoch;
+        checkout.time = provenance.parameters().archive_time;
     }
     let (package, stages) = match &given.target {
         None => (Package::of_source(builder, &checkout)?, Vec::new()),
@@ -112,6 +116,9 @@ pub fn verify_archive(builder: &Builder, file: &Path) -> Result<Verification> {
                 Error::new(ErrorKind::Io, message).help("make room in $TMPDIR, and run again")
             );
         }
+        if let Some(rebuilder) = rebuilder {
+            rebuilder.sign(Provenance::new(builder, &checkout, &stages, &[built])?)?;
+        }
         let dirty = checkout.is_dirty().then(|| {
             format!(
                 "it matches this tree, which differs from its commit: {}",
@@ -140,6 +147,12 @@ pub fn verify_archive(builder: &Builder, file: &Path) -> Result<Verification> {
         evidence: Some(evidence),
         ..verification
     })
+}
+
+pub(super) fn digest_of(builder: &Builder, archive: &Path) -> Result<Digest> {
+    File::open(archive)
+        .and_then(|file| Digest::of_copy(builder.options.cancel.reader(file), io::sink()))
+        .cannot("read", archive)
 }
 
 fn archive_evidence(builder: &Builder, given: &Path, built: &Path) -> Result<Evidence> {
@@ -172,9 +185,7 @@ fn inconclusive(verification: &Verification, evidence: &Evidence) -> Error {
 impl<'a> Given<'a> {
     fn read(builder: &Builder, path: &'a Path) -> Result<Given<'a>> {
         let release = release_name(builder)?;
-        let digest = File::open(path)
-            .and_then(|file| Digest::of_copy(file, io::sink()))
-            .cannot("read", path)?;
+        let digest = digest_of(builder, path)?;
         let files = unpacked_files(builder, path)?;
         Ok(Given {
             path,

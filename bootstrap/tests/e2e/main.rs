@@ -27,6 +27,7 @@ mod repro;
 mod scheduling;
 mod seeds;
 mod setup;
+mod signing;
 mod stamps;
 mod store;
 mod tcc;

@@ -156,7 +156,7 @@ fn the_provenance_names_archives_sources_tools_and_stages() {
     }
     let inputs = digests(&statement["predicate"]["buildDefinition"]["resolvedDependencies"]);
     assert_eq!(
-        inputs["sources"]["sha256"],
+        inputs["sources"]["bootlace"],
         project.bootstrap().json()["sources"]
     );
     assert_eq!(
@@ -168,8 +168,117 @@ fn the_provenance_names_archives_sources_tools_and_stages() {
             .starts_with(inputs["bash"]["sha256"].as_str().unwrap())
     );
     let stages = digests(&statement["predicate"]["runDetails"]["byproducts"]);
-    assert_eq!(stages["stage2"]["sha256"], report["stages"][2]["digest"]);
+    assert_eq!(stages["stage2"]["bootlace"], report["stages"][2]["digest"]);
+    assert_eq!(
+        stages["stage2/toy"]["sha256"],
+        report["stages"][2]["compiler"]
+    );
     assert_eq!(parameters(&project)["dirty"], false);
+}
+
+#[test]
+fn only_the_digest_of_a_file_is_called_sha256() {
+    let project = releasable();
+    project.add_keys("tools = ['./docs', { command = 'echo 1.0' }, './LICENSE']");
+    commit(&project);
+    project.run(&["dist"]).exits(0);
+    let predicate = &provenance(&project)["predicate"];
+    let lists = [
+        &predicate["buildDefinition"]["resolvedDependencies"],
+        &predicate["runDetails"]["byproducts"],
+    ];
+    let digest = |name: &str| {
+        let mut all = lists.iter().flat_map(|list| list.as_array().unwrap());
+        all.find(|entry| entry["name"] == name).unwrap()["digest"].clone()
+    };
+    for name in ["sources", "stage2", "./docs", "echo 1.0"] {
+        assert!(digest(name)["bootlace"].is_string() && digest(name)["sha256"].is_null());
+    }
+    assert_eq!(
+        digest("./LICENSE")["sha256"],
+        Digest::of("terms\n").to_string()
+    );
+    for (name, folder, top) in [("sources", ".", "src"), ("stage2", ".bootlace/stage2", "*")] {
+        let script =
+            format!("find {top} -type f | LC_ALL=C sort | xargs -d '\\n' sha256sum | sha256sum");
+        assert_eq!(
+            digest(name)["dirHash"],
+            shell(&project.path(folder), &script)[..64]
+        );
+    }
+}
+
+#[test]
+fn the_provenance_has_the_commits_place_and_the_time_that_steps_saw() {
+    let project = releasable();
+    project.replace(
+        "bootstrap.toml",
+        "touch ",
+        "echo $SOURCE_DATE_EPOCH > $out/epoch; touch ",
+    );
+    let check = |place: &str| {
+        commit(&project);
+        Run::of(
+            project
+                .command(&["dist"])
+                .env("SOURCE_DATE_EPOCH", "1234567890"),
+        )
+        .exits(0);
+        let seen: u64 = project
+            .read(".bootlace/stage2/epoch")
+            .trim()
+            .parse()
+            .unwrap();
+        assert_eq!(parameters(&project)["sourceDateEpoch"], seen);
+        let id = shell(&project.root(), "git rev-parse HEAD");
+        let dependencies =
+            &provenance(&project)["predicate"]["buildDefinition"]["resolvedDependencies"];
+        assert_eq!(dependencies[2]["uri"], format!("{place}{}", id.trim()));
+        fs::remove_dir_all(project.path("dist")).unwrap();
+        seen
+    };
+    assert_eq!(check("gitoid:commit:sha1:"), 946_684_800);
+    shell(
+        &project.root(),
+        "git remote add origin https://me:secret@example.org/toy.git",
+    );
+    project.add_keys("pass = ['SOURCE_DATE_EPOCH']");
+    assert_eq!(check("git+https://example.org/toy.git@"), 1_234_567_890);
+}
+
+#[test]
+fn a_step_that_looks_for_git_in_vain_is_told_about() {
+    let project = releasable();
+    assert!(!project.run(&["dist"]).exits(0).stderr.contains(".git"));
+    project.replace("bootstrap.toml", "touch ", "git describe || true; touch ");
+    project.run(&["bootstrap"]).exits(0);
+    for command in [["dist", "--allow-dirty"], ["install", "--prefix=../prefix"]] {
+        project
+            .run(&command)
+            .exits(0)
+            .says("the step `build` looked for .git");
+    }
+}
+
+#[test]
+fn only_a_watched_result_is_released_from_the_cache() {
+    let project = releasable();
+    let library = project.outside("library");
+    project.replace(
+        "bootstrap.toml",
+        "touch ",
+        &format!("cp {} $out/lib; touch ", library.display()),
+    );
+    commit(&project);
+    project.write(&library, "old");
+    project.run(&["bootstrap", "--no-watch"]).exits(0);
+    project.write(&library, "new");
+    project.run(&["dist", "--no-watch"]).exits(0);
+    let released = format!("tar -xOf {} --wildcards '*/library'", host_archive());
+    assert_eq!(shell(&project.root(), &released), "new");
+
+    project.run(&["dist"]).exits(0);
+    project.run(&["dist", "--json", "--explain"]).does_nothing();
 }
 
 #[test]
@@ -199,7 +308,7 @@ fn another_path_umask_time_zone_and_day_give_the_same_bytes() {
 fn the_source_archive_gives_the_same_archives_without_git() {
     let (first, second) = (releasable(), Project::new());
     Run::of(dist_both(&first).env("SOURCE_DATE_EPOCH", "1234567890")).exits(0);
-    assert_eq!(parameters(&first)["sourceDateEpoch"], 1_234_567_890);
+    assert_eq!(parameters(&first)["archiveTime"], 1_234_567_890);
     let source = first.path("dist/toy-1.2.0-source.tar.gz");
     shell(
         &second.root(),

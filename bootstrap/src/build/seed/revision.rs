@@ -146,6 +146,7 @@ fn prove_link(builder: &Builder, link: &Link, older: Option<SeedFiles>) -> Resul
         builder.prover,
     )?;
     session.reporter = builder.reporter.clone();
+    session.outside = builder.outside.as_strict();
     if older.is_some() {
         _ = session.seed.set(Ok(older));
     }

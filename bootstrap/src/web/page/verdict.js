@@ -10,6 +10,7 @@ const STEP_FAILED = 3;
 
 /** @type {Record<string, string>} */
 const VERDICT_TITLES = {
+  "bad-signature": "Bad signature",
   late: "Late fixpoint",
   "no-fixpoint": "No fixpoint",
   unreproducible: "Not reproducible",
