@@ -1,6 +1,7 @@
 //! Tests of stage 2 that the suite's single files cannot express.
 
 mod bitcode;
+mod cache;
 mod command_line;
 mod debugger;
 mod errors;

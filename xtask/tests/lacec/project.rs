@@ -72,6 +72,7 @@ impl Project {
         let mut command = WORKSPACE.command(program);
         command
             .current_dir(&self.folder)
+            .env("XDG_CACHE_HOME", WORKSPACE.scratch("cache"))
             .env("LACE_ROOT", &WORKSPACE.root);
         command
     }

@@ -64,8 +64,9 @@ fn check_all(target: Target, flags: &str) {
         return;
     };
     for program in all() {
-        // Only imports differ from target to target.
-        if target == Target::host().unwrap() || program.text.contains("(Import") {
+        // Only these differ from target to target.
+        let differs = program.text.contains("(Import") || program.text.contains("(Clear");
+        if target == Target::host().unwrap() || differs {
             program.check(&platform, flags);
         }
     }

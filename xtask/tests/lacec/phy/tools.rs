@@ -2,10 +2,11 @@
 
 use std::fmt::Write;
 
+use xtask::bench::harness::{Bench, Contender};
 use xtask::platform::available;
 
 use super::module;
-use crate::project::{LACEC, Project};
+use crate::project::{LACEC, Project, WORKSPACE};
 
 fn entry(body: &str) -> Project {
     Project::with("a.phy", module("", "", "", "", body))
@@ -22,6 +23,26 @@ fn a_native_program_exits_with_its_result_or_says_why_not() {
     run(entry("(Raise (IntVal 7) (Unwind))")).fails(1, "unhandled exception: 7");
     let empty = Project::with("a.phy", "(Module (TypeDefs) (GlobalDefs) (ProcDefs))");
     run(empty).fails(1, "nothing to run");
+}
+
+#[test]
+fn clearing_a_large_global_takes_no_memory() {
+    let array = "(Array 1048576000 1 1048576000 (UInt 1))";
+    let global = "(GlobalLoc (Type 1) (Data (Type 1)))";
+    let body = "(Clear (Addr (Global 0)) (IntVal 1048576000)) (Return (IntVal 0))";
+    let project = Project::with("a.phy", module(array, global, "", "", body));
+    project.run("lacec build --source L25 a.phy").success();
+    let bench = Bench {
+        workspace: &WORKSPACE,
+        folder: &project.path("."),
+        input: None,
+        tenfold: None,
+        rounds: None,
+    };
+    let [run] = bench
+        .measure(1, [Contender::new(project.command(project.path("a")))])
+        .unwrap();
+    assert!(run.megabytes < 500.0, "{} MB", run.megabytes);
 }
 
 #[test]
