@@ -7,6 +7,8 @@ pub mod harness;
 mod llvm;
 mod phy;
 mod programs;
+mod release;
+mod run;
 mod sizes;
 mod translate;
 
@@ -68,6 +70,11 @@ const BENCHMARKS: &[Benchmark] = &[
         run: translate::lace_program,
     },
     Benchmark {
+        name: "emit-release",
+        about: "lacec on those lines, on a compiler and on the L25 program, against the release",
+        run: translate::against_release,
+    },
+    Benchmark {
         name: "emit-sizes",
         about: "lacec on machine-written extremes, against a tenth of each",
         run: sizes::growth,
@@ -88,6 +95,16 @@ const BENCHMARKS: &[Benchmark] = &[
         run: programs::against_c,
     },
     Benchmark {
+        name: "programs-phy",
+        about: "four programs in L25, against the same in C",
+        run: programs::phy_against_c,
+    },
+    Benchmark {
+        name: "run-again",
+        about: "lacec run with nothing changed and after an edit, against its first time",
+        run: run::again,
+    },
+    Benchmark {
         name: "raising",
         about: "calls that could raise, against calls that cannot",
         run: programs::raising_calls,
@@ -100,6 +117,7 @@ Usage: cargo xtask bench [NAME]... [FLAGS]
 Runs the benchmarks whose name starts with a NAME, or all of them. Use an idle machine.
 
   --rounds N       run each contender N times, instead of the benchmark's own count
+  --cpu            count processor time, which other work disturbs less than the wall clock
   --input FILE     the program in phy's L25 that some benchmarks translate
   --tenfold FILE   one like it, ten times as large
 
@@ -108,11 +126,12 @@ Benchmarks:
 
 pub fn run(mut flags: lexopt::Parser) -> Result<ExitCode> {
     let (mut names, mut rounds, mut input) = (Vec::new(), None, None::<PathBuf>);
-    let mut tenfold = None::<PathBuf>;
+    let (mut tenfold, mut counts_cpu) = (None::<PathBuf>, false);
     while let Some(flag) = flags.next()? {
         match flag {
             Value(name) => names.push(name.string()?),
             Long("rounds") => rounds = Some(flags.value()?.parse()?),
+            Long("cpu") => counts_cpu = true,
             Long("input") => input = Some(std::path::absolute(flags.value()?)?),
             Long("tenfold") => tenfold = Some(std::path::absolute(flags.value()?)?),
             Long("help") | Short('h') => return Ok(crate::show_help(&usage())),
@@ -140,6 +159,7 @@ pub fn run(mut flags: lexopt::Parser) -> Result<ExitCode> {
                 input,
                 tenfold: tenfold.as_deref(),
                 rounds,
+                counts_cpu,
             })?;
         }
     }

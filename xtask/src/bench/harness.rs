@@ -22,6 +22,8 @@ pub struct Bench<'a> {
     /// The file named by `--tenfold`.
     pub tenfold: Option<&'a Path>,
     pub rounds: Option<NonZero<usize>>,
+    /// Whether times are the processor's, of all processes together, and not the wall clock's.
+    pub counts_cpu: bool,
 }
 
 /// A command to be timed. It must succeed.
@@ -55,7 +57,7 @@ impl<'a> Contender<'a> {
         }
     }
 
-    fn run(&mut self, log: &Path) -> Result<Measurement> {
+    fn run(&mut self, log: &Path, counts_cpu: bool) -> Result<Measurement> {
         (self.prepare)()?;
         let command = self.command.stdin(Stdio::null()).stdout(Stdio::null());
         command.stderr(fs::File::create(log)?);
@@ -64,7 +66,12 @@ impl<'a> Contender<'a> {
             .spawn()
             .with_context(|| format!("cannot run {command:?}"))?;
         let (status, usage) = wait_with_usage(child.id())?;
-        let seconds = start.elapsed().as_secs_f64();
+        let in_seconds = |time: libc::timeval| time.tv_sec as f64 + time.tv_usec as f64 / 1e6;
+        let seconds = if counts_cpu {
+            in_seconds(usage.ru_utime) + in_seconds(usage.ru_stime)
+        } else {
+            start.elapsed().as_secs_f64()
+        };
         ensure!(
             status == 0,
             "{command:?} failed:\n{}",
@@ -88,7 +95,7 @@ impl Bench<'_> {
         let mut runs = [const { Vec::new() }; N];
         for _ in 0..self.rounds.map_or(rounds, NonZero::get) {
             for (contender, runs) in contenders.iter_mut().zip(&mut runs) {
-                runs.push(contender.run(&log)?);
+                runs.push(contender.run(&log, self.counts_cpu)?);
             }
         }
         Ok(runs.map(|runs| Measurement {
@@ -118,8 +125,19 @@ pub fn report_time(what: &str, work: Measurement, baseline: Measurement, goal: O
 /// Prints how time and memory grow from a `small` input to a `large` one.
 pub fn report_growth(what: &str, large: Measurement, small: Measurement, goal: f64) {
     report_time(&format!("{what}: time"), large, small, Some(goal));
-    let ratio = large.megabytes / small.megabytes;
-    report(&format!("{what}: memory"), large, small, ratio, Some(goal));
+    report_memory(what, large, small, goal);
+}
+
+/// Prints the peak memory of `work` beside that of `baseline`.
+pub fn report_memory(what: &str, work: Measurement, baseline: Measurement, goal: f64) {
+    let ratio = work.megabytes / baseline.megabytes;
+    report(
+        &format!("{what}: memory"),
+        work,
+        baseline,
+        ratio,
+        Some(goal),
+    );
 }
 
 fn report(what: &str, work: Measurement, baseline: Measurement, ratio: f64, goal: Option<f64>) {

@@ -67,7 +67,7 @@ pub fn build(bench: &Bench) -> Result<()> {
     Ok(())
 }
 
-fn given<'a>(file: Option<&'a Path>, flag: &str) -> Option<&'a Path> {
+pub fn given<'a>(file: Option<&'a Path>, flag: &str) -> Option<&'a Path> {
     if file.is_none() {
         eprintln!("skipped: no L25 program was given with `{flag}`");
     }

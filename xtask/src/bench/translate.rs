@@ -1,4 +1,5 @@
-//! How fast `lacec` turns a large Lace program into IR, beside C compilers on its twin in C.
+//! How fast `lacec` turns a large Lace program into IR, beside C compilers on its twin in C and
+//! beside the release.
 
 use std::fs::File;
 use std::io::{BufWriter, Write};
@@ -7,7 +8,9 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 use xshell::cmd;
 
-use super::harness::{Bench, Contender, report_growth, report_time};
+use super::harness::{Bench, Contender, report_growth, report_memory, report_time};
+use super::phy::given;
+use super::release::Release;
 use crate::platform::available;
 
 const LINES: usize = 100_000;
@@ -87,5 +90,29 @@ pub fn lace_program(bench: &Bench) -> Result<()> {
     report_time(&against_clang, lace, clang, Some(1.0 / 5.0));
     report_time(&format!("{what}, against `tcc -c`"), lace, tcc, None);
     report_growth("10 times the Lace", tenfold, lace, 11.0);
+    Ok(())
+}
+
+/// The release cannot read today's source, so the compiler that both translate is the release's.
+pub fn against_release(bench: &Bench) -> Result<()> {
+    let release = Release::build(bench.workspace)?;
+    let compilers = [bench.workspace.bootstrap()?, release.lacec()];
+    let shell = bench.workspace.shell()?;
+    shell.change_dir(bench.folder);
+    let lines = bench.folder.join("program.lace");
+    LACE.write(&lines, LINES)?;
+    let compiler = release.root.join("compiler/src/main.lace");
+    let mut inputs = vec![
+        ("100,000 lines of Lace", "lace", lines.as_path()),
+        ("the release's `lacec`", "lace", &compiler),
+    ];
+    inputs.extend(given(bench.input, "--input").map(|file| ("the L25 program", "L25", file)));
+    for (what, language, file) in inputs {
+        let emit = |lacec| cmd!(shell, "{lacec} emit --source {language} {file} -o out.ll");
+        let [new, old] = bench.measure(15, compilers.each_ref().map(emit).map(Contender::new))?;
+        let what = format!("`lacec emit` of {what}, against the release");
+        report_time(&what, new, old, Some(0.6));
+        report_memory(&what, new, old, 1.0);
+    }
     Ok(())
 }

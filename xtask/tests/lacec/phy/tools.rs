@@ -38,6 +38,7 @@ fn clearing_a_large_global_takes_no_memory() {
         input: None,
         tenfold: None,
         rounds: None,
+        counts_cpu: false,
     };
     let [run] = bench
         .measure(1, [Contender::new(project.command(project.path("a")))])
