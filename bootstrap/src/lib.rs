@@ -63,6 +63,7 @@ pub use check::bisect::{BisectOptions, BisectVerdict, Bisection, Culprit};
 pub use check::conditions::Condition;
 pub use check::doctor::{Check, Diagnosis};
 pub use check::evidence::Evidence;
+pub use check::origin::Origin;
 pub use check::promote::Promotion;
 pub use check::proof::Proof;
 pub use check::repro::{Finding, Repro, ReproOptions, ReproVerdict, Trial, TrialStatus};

@@ -2,15 +2,18 @@
 
 pub mod bisect;
 pub mod chain;
+mod chance;
 pub mod conditions;
 pub mod doctor;
 pub mod equivalence;
 pub mod evidence;
 mod guards;
 pub mod independence;
+pub mod origin;
 mod patience;
 pub mod promote;
 pub mod proof;
 pub mod repro;
+mod rerun;
 pub mod verdict;
 pub mod verify;

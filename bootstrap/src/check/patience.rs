@@ -7,8 +7,8 @@ use crate::build::stage::Finished;
 const GRACE: Duration = Duration::from_secs(8);
 const SLOWDOWN: u32 = 5;
 
-/// A time limit for actions like these.
-pub fn patience<'a>(actions: impl IntoIterator<Item = &'a Finished>) -> Duration {
+/// A time limit for actions like these, which are expected to take `factor` times as long.
+pub fn patience<'a>(actions: impl IntoIterator<Item = &'a Finished>, factor: u32) -> Duration {
     let times = actions.into_iter().map(|done| done.result.milliseconds);
-    GRACE + SLOWDOWN * Duration::from_millis(times.max().unwrap_or_default())
+    GRACE + SLOWDOWN * factor * Duration::from_millis(times.max().unwrap_or_default())
 }

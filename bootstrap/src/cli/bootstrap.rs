@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::bisect::{self, Budget};
 use super::context::{Context, Outcome, Start};
 use super::findings::Findings;
-use super::render;
+use super::{origin, render};
 use crate::{
     Bisection, DEFAULT_LAST_STAGE, Difference, Judgement, Materials, Result, Session, Stage,
     StageReport, Verdict,
@@ -22,6 +22,9 @@ pub(super) struct Arguments {
     /// If stages 2 and 3 differ, follow the chain up to this stage
     #[arg(long, value_name = "N", default_value_t = DEFAULT_LAST_STAGE, value_parser = clap::value_parser!(u32).range(3..))]
     last_stage: u32,
+    /// Build stage 3 this many more times, to catch output that varies only now and then
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    repeat: u16,
     #[command(flatten)]
     budget: Budget,
     #[command(flatten)]
@@ -40,14 +43,18 @@ struct Report<'a> {
     equivalent: &'a [String],
 }
 
-pub(super) fn run(context: &Context, arguments: Arguments) -> Result<Outcome> {
+pub(super) fn run(context: &Context, mut arguments: Arguments) -> Result<Outcome> {
+    arguments.start.repeat = arguments.repeat.into();
     let session = context.session_from(&arguments.start, false)?;
     let proof = match session.bootstrap() {
         Ok(proof) => proof,
         Err(error) => return arguments.budget.after_failure(&session, error),
     };
     let judgement = session.judge(&proof, arguments.last_stage)?;
-    let (summary, further) = match proof.proven() {
+    let proven = proof
+        .proven()
+        .filter(|_| judgement.verdict != Verdict::Nondeterministic);
+    let (summary, further) = match proven {
         Some(proven) => (
             format!(
                 "{} ({})",
@@ -82,6 +89,7 @@ pub(super) fn run(context: &Context, arguments: Arguments) -> Result<Outcome> {
         .concat(),
     );
     findings.add_evidence("what differs", judgement.evidence.as_ref());
+    origin::add_to(&mut findings, judgement.origin.as_ref());
     findings.next_steps.extend(judgement.next_step.clone());
     if is_unsettled {
         bisect::add_to(&mut findings, report.bisect.as_ref());
@@ -90,7 +98,7 @@ pub(super) fn run(context: &Context, arguments: Arguments) -> Result<Outcome> {
         let folder = render::shorten(&stage.folder);
         Some(format!("cross-built for {} ({folder})", stage.id.target()?))
     }));
-    Ok(findings.into_outcome(proof.proven().is_some(), report))
+    Ok(findings.into_outcome(proven.is_some(), report))
 }
 
 /// The test stage and the cross builds that were asked for.

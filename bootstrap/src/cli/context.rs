@@ -62,6 +62,8 @@ pub(super) struct Start {
     /// Start from this program, as $seed, or from this folder or archive, as stage 0
     #[arg(long, value_name = "PATH")]
     stage0: Option<PathBuf>,
+    #[arg(skip)]
+    pub repeat: usize,
 }
 
 fn assignment(text: &str) -> Result<(String, String), &'static str> {
@@ -198,6 +200,7 @@ impl Context {
             record.set_project(project);
         }
         Ok(Options {
+            repeat: 0,
             settings,
             no_cache: flags.no_cache,
             no_watch: flags.no_watch,
@@ -217,6 +220,7 @@ impl Context {
         let project = self.project()?;
         let mut options = self.options(&project)?;
         options.no_cache |= no_cache;
+        options.repeat = start.repeat;
         if let Some(given) = &start.stage0 {
             match options.start_from(given) {
                 // What an interpreter loads need not be executable.

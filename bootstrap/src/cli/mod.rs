@@ -13,6 +13,7 @@ mod findings;
 mod gui;
 mod init;
 mod install;
+mod origin;
 mod output_file;
 mod progress;
 mod promote;

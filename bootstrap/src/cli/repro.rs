@@ -2,6 +2,7 @@
 
 use super::context::{Context, Outcome, Start};
 use super::findings::{Findings, name_of};
+use super::origin;
 use crate::check::conditions;
 use crate::{Condition, ReproOptions, Result};
 
@@ -18,6 +19,9 @@ pub(super) struct Arguments {
         hide_possible_values = true
     )]
     require: Vec<Condition>,
+    /// Rebuild unchanged this many more times, to catch output that varies only now and then
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    repeat: u16,
     #[command(flatten)]
     start: Start,
 }
@@ -26,8 +30,10 @@ pub(super) fn run(context: &Context, arguments: Arguments) -> Result<Outcome> {
     let Arguments {
         skip,
         require,
-        start,
+        repeat,
+        mut start,
     } = arguments;
+    start.repeat = repeat.into();
     let repro = context
         .session_from(&start, true)?
         .repro(&ReproOptions { skip, require })?;
@@ -39,6 +45,7 @@ pub(super) fn run(context: &Context, arguments: Arguments) -> Result<Outcome> {
     for finding in &repro.findings {
         let title = format!("what {} changes", conditions::list(&finding.conditions));
         findings.add_evidence(&title, finding.evidence.as_ref());
+        origin::add_to(&mut findings, finding.origin.as_ref());
         if let Some(error) = &finding.error {
             let tail = error.failure.as_ref().map_or("", |failure| &failure.tail);
             findings.add_detail(
@@ -48,5 +55,9 @@ pub(super) fn run(context: &Context, arguments: Arguments) -> Result<Outcome> {
         }
         findings.next_steps.push(finding.next_step.clone());
     }
+    let warnings = repro.warnings.iter();
+    findings
+        .remarks
+        .extend(warnings.map(|warning| format!("warning: {warning}")));
     Ok(findings.into_outcome(repro.causes.is_empty(), repro))
 }

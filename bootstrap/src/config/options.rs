@@ -18,6 +18,8 @@ pub struct Options {
     pub no_cache: bool,
     /// Runs actions without watching them. Their results then have a caveat.
     pub no_watch: bool,
+    /// How many more times a verdict and `repro` rebuild unchanged, to catch output that rarely varies.
+    pub repeat: usize,
     /// The program that `$seed` names: an absolute path, or a name on `PATH`.
     pub seed: Option<PathBuf>,
     /// A folder or an archive whose files replace stage 0.

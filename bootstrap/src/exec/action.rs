@@ -36,6 +36,21 @@ impl Area {
     }
 }
 
+/// `text` with the folders of the action in `root` as a manifest writes them.
+pub fn with_variables(text: &str, root: &str) -> String {
+    let names = [
+        ("src/", ""),
+        ("src", "$PWD"),
+        ("out", "$out"),
+        ("prev", "$prev"),
+        ("setup", "$setup"),
+        ("tmp", "$TMPDIR"),
+    ];
+    names.iter().fold(text.to_owned(), |text, (folder, name)| {
+        text.replace(&format!("{root}/{folder}"), name)
+    })
+}
+
 /// Input files, by area.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Inputs([Tree; 4]);

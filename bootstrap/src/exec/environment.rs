@@ -35,12 +35,24 @@ pub struct Environment {
     pub reverse_order: bool,
     /// A command that runs the shell, such as `["setarch", "-R"]`.
     pub wrapper: Vec<String>,
+    /// The modification time of the files that an action writes, if it is watched.
+    pub(crate) written_time: Time,
+    /// Whether those files are listed as if they had been created in the order of the inputs.
+    pub(crate) sorts_written: bool,
     /// Whether every file that an action writes along the way is stored, and named in its trace.
     pub(crate) keeps_intermediates: bool,
     /// Ends an action sooner than its own time-out would.
     pub(crate) time_limit: Option<Duration>,
     /// A trial of `bisect` leaves alone the logs, reruns and history of the real stages.
     pub(crate) is_trial: bool,
+}
+
+/// What a clock says, in seconds.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Time {
+    Real,
+    StoppedAt(u64),
+    MovedBy(u64),
 }
 
 impl Environment {
@@ -62,6 +74,8 @@ impl Environment {
             mtime: EPOCH,
             reverse_order: false,
             wrapper: Vec::new(),
+            written_time: Time::Real,
+            sorts_written: false,
             keeps_intermediates: false,
             time_limit: None,
             is_trial: false,
@@ -86,6 +100,8 @@ impl Environment {
             mtime,
             reverse_order,
             wrapper,
+            written_time,
+            sorts_written,
             keeps_intermediates: _,
             time_limit: _,
             is_trial: _,
@@ -103,6 +119,9 @@ impl Environment {
         }
         for word in wrapper {
             fields.text("").text(word);
+        }
+        if *written_time != Time::Real || *sorts_written {
+            fields.text(&format!("{written_time:?} {sorts_written}"));
         }
         fields.finish()
     }

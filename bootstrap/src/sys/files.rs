@@ -1,5 +1,6 @@
 //! What the standard library does not say of files and file systems.
 
+use std::fs;
 use std::io;
 use std::path::Path;
 
@@ -29,6 +30,22 @@ pub fn set_link_time(link: &Path, seconds: u64) -> io::Result<()> {
         &times,
         AtFlags::SYMLINK_NOFOLLOW,
     )?)
+}
+
+/// Nothing unless the folders in `folder` list their files by age, as a file system in memory does.
+pub fn lists_newest_first(folder: &Path) -> Option<bool> {
+    let direction = |names: [&str; 4]| {
+        let probe = tempfile::tempdir_in(folder).ok()?;
+        for name in names {
+            fs::write(probe.path().join(name), "").ok()?;
+        }
+        let entries = fs::read_dir(&probe).ok()?.flatten();
+        let listed: Vec<_> = entries.map(|entry| entry.file_name()).collect();
+        let is_newest_first = listed.iter().rev().eq(names);
+        (is_newest_first || listed == names).then_some(is_newest_first)
+    };
+    let forward = direction(["a", "b", "c", "d"]);
+    forward.filter(|_| forward == direction(["d", "c", "b", "a"]))
 }
 
 /// The bytes that this user may still write in `folder`; nothing if its file system has no fixed size.

@@ -4,6 +4,7 @@ mod bad_manifest;
 mod bisect;
 mod cache;
 mod cargo_install;
+mod causes;
 mod commit;
 mod damage;
 mod doctor;

@@ -9,7 +9,7 @@ use crate::base::ids::ActionId;
 use crate::base::quote::quote;
 use crate::base::tree::Tree;
 use crate::build::stage::Stage;
-use crate::exec::action::Area;
+use crate::exec::action::{Area, with_variables};
 
 pub struct Call {
     pub action: ActionId,
@@ -65,15 +65,7 @@ impl Call {
     }
 
     fn shorten(&self, text: &str) -> String {
-        let names = [
-            ("src/", ""),
-            ("out", "$out"),
-            ("prev", "$prev"),
-            ("tmp", "$TMPDIR"),
-        ];
-        names.iter().fold(text.to_owned(), |text, (folder, name)| {
-            text.replace(&*self.root.join(folder).to_string_lossy(), name)
-        })
+        with_variables(text, &self.root.to_string_lossy())
     }
 
     /// The source file that it compiles, if there is just one; otherwise its action's input.

@@ -187,7 +187,7 @@ impl<'a> Case<'a> {
                 false => Finding::GoodFails(how.lines().next().unwrap_or_default().to_owned()),
             });
         }
-        let longest = patience(self.actions.iter().chain(&next_actions));
+        let longest = patience(self.actions.iter().chain(&next_actions), 1);
         self.limit = Some(longest + 2 * started.elapsed());
         Ok(Finding::Fault)
     }

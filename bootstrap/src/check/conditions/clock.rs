@@ -10,16 +10,18 @@ use std::{env, thread};
 
 use crate::build::stage::Stage;
 use crate::diff;
+use crate::exec::environment::Time;
 
 /// 400 days, 5 hours, 7 minutes and 11 seconds, so that every field of a date changes.
 pub const SHIFT: u64 = 34_578_431;
+
+/// A day, an hour, a minute and a second.
+const STEP: u64 = 90_061;
 
 const LIBRARY_VARIABLE: &str = "BOOTLACE_FAKETIME";
 
 pub struct Clock {
     library: PathBuf,
-    /// Ahead of the real clock, so that `make` meets no file from the future.
-    stopped_at: u64,
     /// The first process under libfaketime creates shared memory, and leaves it behind if it is
     /// killed or calls `exec`; a later process with the same id then fails. So one process of ours
     /// owns it for all the actions, and ends when its input closes.
@@ -48,23 +50,17 @@ impl Clock {
             .and_then(|output| BufReader::new(output).lines().next());
         Some(Clock {
             library,
-            stopped_at: now().as_secs() + 24 * 60 * 60,
             owner,
             shared_memory: said.and_then(Result::ok).unwrap_or_default(),
         })
     }
 
-    pub fn set(
-        &self,
-        is_stopped: bool,
-        is_moved: bool,
-        environment: &mut BTreeMap<String, String>,
-    ) {
-        let shift = if is_moved { SHIFT } else { 0 };
-        let time = match (is_stopped, is_moved) {
-            (true, _) => (self.stopped_at + shift).to_string(),
-            (false, true) => format!("+{shift}"),
-            (false, false) => return,
+    /// With the real time, the library is loaded all the same.
+    pub fn set(&self, time: Time, environment: &mut BTreeMap<String, String>) {
+        let time = match time {
+            Time::StoppedAt(time) => time.to_string(),
+            Time::MovedBy(seconds) => format!("+{seconds}"),
+            Time::Real => "+0".to_owned(),
         };
         let variables = [
             ("LD_PRELOAD", self.library.to_string_lossy().into_owned()),
@@ -105,6 +101,20 @@ pub(crate) fn find_library() -> Option<PathBuf> {
 
 fn now() -> Duration {
     SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default()
+}
+
+/// The times at which to stop the clock. They are ahead of the real one, so that `make` meets no
+/// file from the future.
+pub struct Moments(u64);
+
+impl Moments {
+    pub fn from_now() -> Moments {
+        Moments(now().as_secs() + STEP)
+    }
+
+    pub fn get(&self, index: usize) -> u64 {
+        self.0 + index as u64 * STEP
+    }
 }
 
 /// Two quick builds in the same second would agree even if they record the time.

@@ -12,18 +12,7 @@ const LEAST_FREE_MEMORY: u64 = 2 << 30;
 
 /// Whether creating files in the reverse order lists them in the reverse order.
 pub fn lists_by_creation(folder: &Path) -> bool {
-    let listing = |names: [&str; 4]| {
-        fs::create_dir_all(folder).ok()?;
-        let probe = tempfile::tempdir_in(folder).ok()?;
-        names
-            .iter()
-            .try_for_each(|name| fs::write(probe.path().join(name), ""))
-            .ok()?;
-        let entries = fs::read_dir(&probe).ok()?.flatten();
-        Some(entries.map(|entry| entry.file_name()).collect::<Vec<_>>())
-    };
-    let backward = listing(["d", "c", "b", "a"]).map(|names| names.into_iter().rev().collect());
-    backward.is_some() && backward == listing(["a", "b", "c", "d"])
+    fs::create_dir_all(folder).is_ok() && sys::files::lists_newest_first(folder).is_some()
 }
 
 /// A folder in memory, if there is room and programs may run there.

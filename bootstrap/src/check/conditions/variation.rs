@@ -1,19 +1,28 @@
 //! Turns a choice of conditions into [`Environment`], and checks that each really changes here.
 
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::sync::OnceLock;
+use std::thread;
 
-use super::clock::{self, Clock};
+use super::Condition::{
+    self, Aslr, Cpus, FileOrder, Home, Hostname, Locale, Path, Random, Time, Timezone, Umask, User,
+};
+use super::clock::{self, Clock, Moments};
 use super::file_order::{in_memory, lists_by_creation};
-use super::wrappers::{OTHER_HOSTNAME, OTHER_USER, namespaces};
-use super::{Condition, locale};
+use super::locale;
+use super::wrappers::{OTHER_HOSTNAME, OTHER_USER, OWN_HOSTNAME, namespaces, own_ids};
 use crate::base::digest::Digest;
 use crate::base::error::Result;
 use crate::base::files;
 use crate::build::Builder;
+use crate::build::stage::Finished;
+use crate::check::patience::patience;
 use crate::config::search_path::search_path;
-use crate::exec::environment::Environment;
+use crate::exec::environment::{self, Environment};
 use crate::sys::host::first_processor;
 
 /// Behind UTC by an odd amount, so that the fixed epoch falls in another year.
@@ -45,6 +54,20 @@ pub struct Setting<'a> {
     /// Changed from what it would otherwise be, pinned or not.
     pub varied: &'a [Condition],
     pub placebo: bool,
+    /// At which of a series of times a pinned clock stands.
+    pub moment: usize,
+    /// Its means is used, but told to change nothing.
+    pub control: Option<Condition>,
+}
+
+impl<'a> Setting<'a> {
+    /// The same pins, and nothing varied.
+    pub fn held(self) -> Setting<'a> {
+        Setting {
+            pinned: self.pinned,
+            ..Setting::default()
+        }
+    }
 }
 
 pub struct Variations {
@@ -52,6 +75,8 @@ pub struct Variations {
     /// Ours alone, and removed at the end. Without it, trials run where the bootstrap does.
     scratch: Option<PathBuf>,
     clock: Option<Clock>,
+    moments: Moments,
+    given_up: RefCell<BTreeSet<Condition>>,
     locale: OnceLock<Option<Vec<(&'static str, String)>>>,
 }
 
@@ -62,6 +87,8 @@ impl Variations {
             base: builder.environment.clone(),
             scratch: None,
             clock: Clock::start(),
+            moments: Moments::from_now(),
+            given_up: RefCell::default(),
             locale: OnceLock::new(),
         }
     }
@@ -94,47 +121,115 @@ impl Variations {
         }
         let pinned = |condition| setting.pinned.contains(&condition);
         let varied = |condition| setting.varied.contains(&condition);
-        if let Some(clock) = &self.clock {
-            clock.set(
-                pinned(Condition::Time),
-                varied(Condition::Time),
-                &mut result.overrides,
-            );
+        let shift = if varied(Time) { clock::SHIFT } else { 0 };
+        if pinned(Time) {
+            result.written_time =
+                environment::Time::StoppedAt(self.moments.get(setting.moment) + shift);
+        } else if varied(Time) {
+            result.written_time = environment::Time::MovedBy(shift);
         }
+        result.sorts_written = self.scratch.is_some() && !self.is_given_up(FileOrder);
+
+        // Whether the condition's means is used, and whether it then changes anything.
+        let means = |condition| match setting.control == Some(condition) {
+            true => Some(false),
+            false => self.needs_means(condition, setting).then_some(true),
+        };
+        if let (Some(clock), Some(_)) = (&self.clock, means(Time)) {
+            clock.set(result.written_time, &mut result.overrides);
+        }
+        let hostname = |is_other| {
+            if is_other {
+                OTHER_HOSTNAME
+            } else {
+                OWN_HOSTNAME
+            }
+        };
+        let ids = |is_other| {
+            if is_other {
+                [OTHER_USER.1; 2]
+            } else {
+                own_ids()
+            }
+        };
         result.wrapper.extend(namespaces(
-            varied(Condition::Hostname),
-            varied(Condition::User),
+            means(Hostname).map(hostname),
+            means(User).map(ids),
         ));
-        if pinned(Condition::Cpus) != varied(Condition::Cpus) {
-            result
-                .wrapper
-                .extend(["taskset", "-c", &first_processor()].map(String::from));
+        if means(Cpus).is_some() {
+            let words = ["taskset", "-c", &first_processor()];
+            result.wrapper.extend(words.map(String::from));
         }
         // Last, since entering a user namespace turns randomisation on again.
-        if pinned(Condition::Aslr) != varied(Condition::Aslr) {
+        if means(Aslr).is_some() {
             result.wrapper.extend(["setarch", "-R"].map(String::from));
         }
         result
     }
 
+    /// The same, with a time limit for actions like `known`: a means may hang them.
+    pub fn limited<'a>(
+        &self,
+        setting: Setting,
+        known: impl IntoIterator<Item = &'a Finished>,
+    ) -> Environment {
+        let slowdown = match self.needs_means(Cpus, setting) {
+            true => thread::available_parallelism().map_or(1, NonZeroUsize::get),
+            false => 1,
+        };
+        Environment {
+            time_limit: Some(patience(known, slowdown as u32)),
+            ..self.environment(setting)
+        }
+    }
+
+    fn needs_means(&self, condition: Condition, setting: Setting) -> bool {
+        let (pinned, varied) = (
+            setting.pinned.contains(&condition),
+            setting.varied.contains(&condition),
+        );
+        let is_needed = match condition {
+            Time => (pinned || varied) && self.clock.is_some(),
+            Cpus | Aslr => pinned != varied,
+            _ => varied,
+        };
+        is_needed && !self.is_given_up(condition)
+    }
+
+    /// The conditions that `setting` varies by a means that does more than that. `taskset` and
+    /// `setarch` do nothing else, and a pin's means is in every run.
+    pub fn controls(&self, setting: Setting) -> Vec<Condition> {
+        let is_used = |condition: &Condition| {
+            self.needs_means(*condition, setting) && !setting.pinned.contains(condition)
+        };
+        [Time, Hostname, User].into_iter().filter(is_used).collect()
+    }
+
+    /// Stops using the condition's means, which breaks the build. What needs none is still varied.
+    pub fn give_up(&self, condition: Condition) {
+        self.given_up.borrow_mut().insert(condition);
+    }
+
+    pub fn is_given_up(&self, condition: Condition) -> bool {
+        self.given_up.borrow().contains(&condition)
+    }
+
     fn vary(&self, condition: Condition, result: &mut Environment) {
         match condition {
-            Condition::Path => result.build_root.set_file_name("elsewhere/and-deeper"),
-            Condition::Home => {
-                result.home_root = self.scratch.as_ref().map(|path| path.join("another-home"))
-            }
-            Condition::Time => result.mtime += clock::SHIFT,
-            Condition::Timezone => set(result, [("TZ", OTHER_TIME_ZONE)]),
-            Condition::Locale => set(result, self.locale().iter().cloned()),
-            Condition::Umask => result.umask = OTHER_UMASK,
-            Condition::FileOrder => result.reverse_order = true,
-            Condition::User => set(result, [("USER", OTHER_USER.0), ("LOGNAME", OTHER_USER.0)]),
+            Path => result.build_root.set_file_name("elsewhere/and-deeper"),
+            Home => result.home_root = self.scratch.as_ref().map(|path| path.join("another-home")),
+            Time => result.mtime += clock::SHIFT,
+            Timezone => set(result, [("TZ", OTHER_TIME_ZONE)]),
+            Locale => set(result, self.locale().iter().cloned()),
+            Umask => result.umask = OTHER_UMASK,
+            FileOrder => result.reverse_order = true,
+            User => set(result, [("USER", OTHER_USER.0), ("LOGNAME", OTHER_USER.0)]),
             Condition::Environment => {
                 set(result, UNRELATED_VARIABLES);
                 let path = format!("{}:/nonexistent", search_path().to_string_lossy());
                 set(result, [("PATH", path)]);
             }
-            Condition::Cpus | Condition::Aslr | Condition::Hostname | Condition::Random => {}
+            Cpus | Aslr | Hostname | Random => {}
         }
     }
 
@@ -145,6 +240,14 @@ impl Variations {
 
     /// How the condition is varied, or why it cannot be. A probe must see the change.
     pub fn check(&self, condition: Condition) -> Result<String, &'static str> {
+        if self.is_given_up(condition) {
+            return Err(match condition {
+                Time => "the build does not work the same under libfaketime",
+                Hostname | User => "the build does not work the same in a user namespace",
+                FileOrder => "the build fails when the files that it writes are put in order",
+                _ => "the build fails when it is pinned",
+            });
+        }
         let probed = |script, how: &str, why_not| {
             self.changes(condition, script)
                 .then(|| how.to_owned())
@@ -152,31 +255,31 @@ impl Variations {
         };
         let no_namespace = "`unshare` is missing, or may not create a user namespace";
         match condition {
-            Condition::Path => Ok("another, longer build folder".to_owned()),
-            Condition::Home => Ok("another HOME".to_owned()),
-            Condition::Umask => Ok(format!("umask {OTHER_UMASK:03o}")),
+            Path => Ok("another, longer build folder".to_owned()),
+            Home => Ok("another HOME".to_owned()),
+            Umask => Ok(format!("umask {OTHER_UMASK:03o}")),
             Condition::Environment => Ok("unrelated variables, and a longer PATH".to_owned()),
-            Condition::Random => Ok("an unchanged rebuild".to_owned()),
-            Condition::Time => probed(
+            Random => Ok("an unchanged rebuild".to_owned()),
+            Time => probed(
                 "printf '%(%Y)T' -1",
-                "the clock and the inputs' times, 400 days later; not the times of files that a step writes",
+                "the clock and the files' times, 400 days later",
                 "the clock cannot be moved: install libfaketime",
             ),
-            Condition::Timezone => probed("printf '%(%H%M)T' 0", "UTC-11:37", "TZ has no effect"),
-            Condition::Locale => probed(
+            Timezone => probed("printf '%(%H%M)T' 0", "UTC-11:37", "TZ has no effect"),
+            Locale => probed(
                 "[[ a < B ]] && echo dictionary || echo bytes",
                 self.locale().first().map_or("", |(_, name)| name),
                 "only the C locale is installed, and `localedef` made no other",
             ),
-            Condition::Cpus => probed("nproc", "one processor", "there is only one processor, or no `taskset`"),
-            Condition::Hostname => probed("uname -n", OTHER_HOSTNAME, no_namespace),
-            Condition::User => probed("id -u", "another name, user id and group id", no_namespace),
-            Condition::Aslr => self.controls_addresses().then(|| "on and off".to_owned()).ok_or(
+            Cpus => probed("nproc", "one processor", "there is only one processor, or no `taskset`"),
+            Hostname => probed("uname -n", OTHER_HOSTNAME, no_namespace),
+            User => probed("id -u", "another name, user id and group id", no_namespace),
+            Aslr => self.controls_addresses().then(|| "on and off".to_owned()).ok_or(
                 "address randomisation is off already, or `setarch -R` is missing or not allowed",
             ),
-            Condition::FileOrder => {
+            FileOrder => {
                 let works = self.scratch.as_deref().is_some_and(lists_by_creation);
-                works.then(|| "inputs listed in reverse".to_owned()).ok_or(
+                works.then(|| "folders listed by name, up and down".to_owned()).ok_or(
                     "the build root lists files in an order of its own: put `--build-root` on a tmpfs",
                 )
             }
@@ -190,8 +293,8 @@ impl Variations {
 
     fn controls_addresses(&self) -> bool {
         let stack = |varied: &[Condition]| self.probe(varied, "grep -F '[stack]' /proc/self/maps");
-        let fixed = stack(&[Condition::Aslr]);
-        fixed.is_some() && fixed == stack(&[Condition::Aslr]) && stack(&[]) != stack(&[])
+        let fixed = stack(&[Aslr]);
+        fixed.is_some() && fixed == stack(&[Aslr]) && stack(&[]) != stack(&[])
     }
 
     fn probe(&self, varied: &[Condition], script: &str) -> Option<Vec<u8>> {

@@ -3,8 +3,11 @@
 //! A reproducible build costs three builds of stages 0 to 2: plain, everything varied, plain again.
 //! Only whole outputs are compared, so a leak is found even if it is hashed or compressed.
 
+mod confirm;
+mod finding;
 mod narrow;
 mod report;
+mod suspect;
 mod trials;
 
 pub use report::{Finding, Repro, ReproVerdict, Trial, TrialStatus};
@@ -13,9 +16,9 @@ use crate::base::error::{Error, Result};
 use crate::build::Builder;
 use crate::build::stage::Stage;
 use crate::check::conditions::{self, Condition, Setting, Variations};
-use crate::check::evidence;
-use narrow::{Culprit, Narrowed};
-use trials::{Change, Trials};
+use crate::check::{evidence, origin};
+use narrow::Narrowed;
+use trials::Trials;
 
 const COMMAND: &str = "repro";
 
@@ -47,8 +50,13 @@ pub fn repro(builder: &Builder, options: &ReproOptions) -> Result<Repro> {
         .map(|trial| trial.condition)
         .collect();
 
+    if !usable.contains(&Condition::FileOrder) {
+        variations.give_up(Condition::FileOrder);
+    }
+
     let trials = Trials::new(builder, &variations);
-    let stages = trials.build(Setting::default())?;
+    let stages = trials.reference()?;
+    note_unwatched(&mut table, &stages);
 
     if let Some(program) =
         conditions::static_program(&stages).filter(|_| usable.contains(&Condition::Time))
@@ -62,8 +70,18 @@ pub fn repro(builder: &Builder, options: &ReproOptions) -> Result<Repro> {
         );
         check_required(&table, options)?;
     }
-    let narrowed = narrow::run(&trials, &stages[2], &usable)?;
+    let narrowed = narrow::run(&trials, &stages, &usable)?;
+    for &condition in usable
+        .iter()
+        .filter(|condition| variations.is_given_up(**condition))
+    {
+        let why = variations.check(condition).err().map(str::to_owned);
+        mark(&mut table, condition, TrialStatus::NotTried, why);
+    }
     record(&mut table, &narrowed);
+    check_required(&table, options)?;
+    let plain = variations.environment(Setting::default());
+    let warnings = origin::ties_to_processor(builder, &stages[2], &plain)?;
 
     let causes = with_status(&table, |status| status == TrialStatus::Cause);
     let variable = &table[..Condition::variable().len()];
@@ -75,12 +93,9 @@ pub fn repro(builder: &Builder, options: &ReproOptions) -> Result<Repro> {
         } else {
             ReproVerdict::Unreproducible
         },
-        summary: summary(&causes, &tried, &not_tried),
-        findings: narrowed
-            .culprits
-            .into_iter()
-            .map(|culprit| finding(builder, culprit))
-            .collect::<Result<_>>()?,
+        summary: summary(&causes, &tried, &not_tried, !warnings.is_empty()),
+        findings: finding::all(&trials, &stages, &narrowed)?,
+        warnings,
         causes,
         tried,
         not_tried,
@@ -91,38 +106,18 @@ pub fn repro(builder: &Builder, options: &ReproOptions) -> Result<Repro> {
     })
 }
 
-fn finding(builder: &Builder, Culprit { conditions, change }: Culprit) -> Result<Finding> {
-    let names: Vec<String> = conditions.iter().map(Condition::to_string).collect();
-    let advice: Vec<&str> = conditions
-        .iter()
-        .map(|condition| condition.advice())
-        .collect();
-    let second = if conditions == [Condition::Random] {
-        "second build"
-    } else {
-        "varied build"
-    };
-    let (evidence, error) = match change {
-        Change::Files(differences) => {
-            let name = format!("{COMMAND}/{}", names.join("+"));
-            (
-                Some(evidence::keep(
-                    builder,
-                    &name,
-                    ["first build", second],
-                    &differences,
-                )?),
-                None,
-            )
+/// The files that a step writes can be reached only through the watch.
+fn note_unwatched(table: &mut [Trial], stages: &[Stage]) {
+    let mut actions = stages.iter().flat_map(|stage| &stage.actions);
+    if actions.any(|finished| finished.result.watched.is_none()) {
+        let is_partial = |trial: &&mut Trial| {
+            matches!(trial.condition, Condition::Time | Condition::FileOrder)
+                && trial.status == TrialStatus::Passed
+        };
+        for trial in table.iter_mut().filter(is_partial) {
+            trial.detail += "; not for the files that a step writes, which was not watched";
         }
-        Change::Failure(error) => (None, Some(error)),
-    };
-    Ok(Finding {
-        conditions,
-        next_step: advice.join("; "),
-        evidence,
-        error,
-    })
+    }
 }
 
 /// One row for each condition, and `random` last. What can be tried starts out as passed.
@@ -195,14 +190,25 @@ fn with_status(table: &[Trial], wanted: impl Fn(TrialStatus) -> bool) -> Vec<Con
         .collect()
 }
 
-fn summary(causes: &[Condition], tried: &[Condition], not_tried: &[Condition]) -> String {
+fn summary(
+    causes: &[Condition],
+    tried: &[Condition],
+    not_tried: &[Condition],
+    is_tied: bool,
+) -> String {
     let found = match causes {
         [] => format!(
             "stage 2 is the same under {} varied conditions",
             tried.len()
         ),
-        [Condition::Random] => "an unchanged rebuild of stage 2 already differs".to_owned(),
+        [Condition::Random] => {
+            "stage 2 differs from build to build, and no condition explains that".to_owned()
+        }
         causes => format!("stage 2 depends on {}", conditions::list(causes)),
+    };
+    let found = match is_tied {
+        true => found + "; it may depend on the processor's model, which cannot be varied",
+        false => found,
     };
     match not_tried {
         [] => found,

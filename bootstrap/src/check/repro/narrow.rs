@@ -3,6 +3,7 @@
 //! A condition can be blamed only against a steady reference. If plain builds disagree, the clock
 //! is stopped and address randomisation turned off; if builds disagree even then, it is `random`.
 
+use super::confirm::{self, Confirmation};
 use super::trials::{Change, Trials};
 use crate::base::error::{ErrorKind, Result};
 use crate::build::stage::Stage;
@@ -24,16 +25,24 @@ pub struct Narrowed {
     pub culprits: Vec<Culprit>,
     /// Conditions on which there is no result, because of a culprit.
     pub hidden: Vec<Condition>,
+    /// The pins under which the culprits were found, and the chain that they were held against.
+    pub pinned: Option<(Vec<Condition>, Vec<Stage>)>,
 }
 
-pub fn run(trials: &Trials, reference: &Stage, usable: &[Condition]) -> Result<Narrowed> {
+pub fn run(trials: &Trials, reference: &[Stage], usable: &[Condition]) -> Result<Narrowed> {
     let plain = Search {
         trials,
         reference,
         pinned: &[],
     };
-    let varied = plain.change(usable)?;
-    let unsteadiness = match (plain.change_later()?, varied) {
+    let varied = trials.first_change(reference, plain.setting(usable))?;
+    let mut unchanged = plain.change_later()?;
+    for _ in 0..trials.builder.options.repeat {
+        if unchanged.is_none() {
+            unchanged = plain.change(&[])?;
+        }
+    }
+    let unsteadiness = match (unchanged, varied) {
         (None, None) => return Ok(Narrowed::default()),
         (None, Some(change)) => match plain.explain(usable, change)? {
             Ok(narrowed) => return Ok(narrowed),
@@ -44,7 +53,7 @@ pub fn run(trials: &Trials, reference: &Stage, usable: &[Condition]) -> Result<N
     // A stopped clock breaks some builds, so the later attempts pin less.
     for pinned in [&[Time, Aslr][..], &[Time], &[Aslr]] {
         if pinned.iter().all(|pin| usable.contains(pin))
-            && let Some(narrowed) = with_pins(trials, pinned, usable)?
+            && let Some(narrowed) = with_pins(trials, reference, pinned, usable)?
         {
             if narrowed.culprits.is_empty() {
                 break;
@@ -59,25 +68,28 @@ pub fn run(trials: &Trials, reference: &Stage, usable: &[Condition]) -> Result<N
     Ok(Narrowed {
         culprits: vec![culprit],
         hidden: usable.to_vec(),
+        pinned: None,
     })
 }
 
 /// Nothing if the build fails with these pins; no culprits if they do not explain its unsteadiness.
 fn with_pins(
     trials: &Trials,
+    plain: &[Stage],
     pinned: &[Condition],
     usable: &[Condition],
 ) -> Result<Option<Narrowed>> {
-    let stages = match trials.build(Setting {
+    let setting = Setting {
         pinned,
         ..Setting::default()
-    }) {
+    };
+    let stages = match trials.build(setting, Some(plain)) {
         Err(error) if error.kind == ErrorKind::Step => return Ok(None),
         other => other?,
     };
     let search = Search {
         trials,
-        reference: &stages[2],
+        reference: &stages,
         pinned,
     };
     if search.change_later()?.is_none()
@@ -85,7 +97,8 @@ fn with_pins(
         && let Ok(narrowed) = search.explain(usable, change)?
         && pinned.iter().any(|pin| narrowed.blames(*pin))
     {
-        return Ok(Some(narrowed));
+        let pinned = Some((pinned.to_vec(), stages));
+        return Ok(Some(Narrowed { pinned, ..narrowed }));
     }
     Ok(Some(Narrowed::default()))
 }
@@ -100,20 +113,21 @@ impl Narrowed {
 
 struct Search<'a> {
     trials: &'a Trials<'a>,
-    reference: &'a Stage,
+    reference: &'a [Stage],
     pinned: &'a [Condition],
 }
 
 impl Search<'_> {
+    fn setting<'s>(&'s self, varied: &'s [Condition]) -> Setting<'s> {
+        Setting {
+            pinned: self.pinned,
+            varied,
+            ..Setting::default()
+        }
+    }
+
     fn change(&self, varied: &[Condition]) -> Result<Option<Change>> {
-        self.trials.change(
-            self.reference,
-            Setting {
-                pinned: self.pinned,
-                varied,
-                placebo: false,
-            },
-        )
+        self.trials.change(self.reference, self.setting(varied))
     }
 
     fn change_later(&self) -> Result<Option<Change>> {
@@ -122,7 +136,7 @@ impl Search<'_> {
     }
 
     /// Finds culprits until the other conditions together change nothing. Gives a change back if
-    /// the reference proves unsteady, since any of them may then have been blamed by chance.
+    /// chance may have brought it, since any of them may then have been blamed by chance.
     fn explain(&self, usable: &[Condition], first: Change) -> Result<Result<Narrowed, Change>> {
         let mut narrowed = Narrowed::default();
         let mut remaining = usable.to_vec();
@@ -136,15 +150,24 @@ impl Search<'_> {
                 self.change(&remaining)?
             };
         }
-        for culprit in &narrowed.culprits {
-            if self.change(&culprit.conditions)?.is_none() {
-                return Ok(Err(culprit.change.clone()));
-            }
-            if let Some(change) = self.change(&[])? {
-                return Ok(Err(change));
+        self.set_aside_echoes(&mut narrowed)?;
+        for Culprit { conditions, change } in &narrowed.culprits {
+            match confirm::run(
+                self.trials,
+                self.reference,
+                self.setting(conditions),
+                change,
+            )? {
+                Confirmation::Cause => {}
+                Confirmation::Chance => return Ok(Err(change.clone())),
+                Confirmation::Means => {
+                    return match self.change(usable)? {
+                        Some(change) => self.explain(usable, change),
+                        None => Ok(Ok(Narrowed::default())),
+                    };
+                }
             }
         }
-        self.set_aside_echoes(&mut narrowed)?;
         Ok(Ok(narrowed))
     }
 
@@ -192,9 +215,8 @@ impl Search<'_> {
     /// That says nothing about the conditions that are varied through one.
     fn set_aside_echoes(&self, narrowed: &mut Narrowed) -> Result<()> {
         let placebo = Setting {
-            pinned: self.pinned,
-            varied: &[],
             placebo: true,
+            ..self.setting(&[])
         };
         if !narrowed.blames(Environment) || self.trials.change(self.reference, placebo)?.is_none() {
             return Ok(());

@@ -7,6 +7,7 @@ use crate::base::event::StageReport;
 use crate::build::materials::Materials;
 use crate::check::conditions::Condition;
 use crate::check::evidence::Evidence;
+use crate::check::origin::Origin;
 
 /// Whether stage 2 depends on the conditions that it is built under.
 #[derive(Debug, Clone, Serialize)]
@@ -26,6 +27,8 @@ pub struct Repro {
     pub conditions: Vec<Trial>,
     /// What each cause changes.
     pub findings: Vec<Finding>,
+    /// Signs that it depends on something that cannot be varied, such as the processor's model.
+    pub warnings: Vec<String>,
     /// How many times the chain was built.
     pub builds: usize,
     /// What it was built from.
@@ -83,6 +86,8 @@ pub struct Finding {
     pub next_step: String,
     /// The files that change; none if the build fails instead.
     pub evidence: Option<Evidence>,
+    /// The command at which the change starts, if the build was watched.
+    pub origin: Option<Origin>,
     /// How the build fails.
     pub error: Option<Error>,
 }

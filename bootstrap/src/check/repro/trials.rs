@@ -2,25 +2,27 @@
 
 use std::cell::Cell;
 
-use super::COMMAND;
+use super::confirm::Subject;
+use super::{COMMAND, suspect};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::tree::Difference;
 use crate::build::Builder;
 use crate::build::stage::Stage;
 use crate::check::chain::rebuild;
-use crate::check::conditions::{self, Setting, Variations};
+use crate::check::conditions::{self, Condition, Setting, Variations};
 use crate::check::proof::compare;
 
 #[derive(Clone)]
 pub enum Change {
-    Files(Vec<Difference>),
+    /// In stage 2 of this chain.
+    Files(Vec<Difference>, Vec<Stage>),
     /// The build that gave the reference no longer works.
     Failure(Error),
 }
 
 pub struct Trials<'a> {
-    builder: &'a Builder,
-    variations: &'a Variations,
+    pub builder: &'a Builder,
+    pub variations: &'a Variations,
     count: Cell<usize>,
 }
 
@@ -37,25 +39,76 @@ impl<'a> Trials<'a> {
         self.count.get()
     }
 
+    /// The plain build, which the others are held against.
+    pub fn reference(&self) -> Result<Vec<Stage>> {
+        let plain = Setting::default();
+        match self.build(plain, None) {
+            Err(error) if error.kind == ErrorKind::Step && self.sorts_written() => {
+                self.variations.give_up(Condition::FileOrder);
+                self.build(plain, None)
+            }
+            other => other,
+        }
+    }
+
+    fn sorts_written(&self) -> bool {
+        self.variations
+            .environment(Setting::default())
+            .sorts_written
+    }
+
+    /// With a `known` chain, an action that takes far longer than any of that one's is stopped.
+    ///
     /// Every build has the same folders, so only the last one's files are there. The store has all.
-    pub fn build(&self, setting: Setting) -> Result<Vec<Stage>> {
+    pub fn build(&self, setting: Setting, known: Option<&[Stage]>) -> Result<Vec<Stage>> {
         self.count.set(self.count() + 1);
         self.builder
             .reporter
             .note(format!("build {}: {}", self.count(), describe(setting)));
-        rebuild(
-            self.builder,
-            COMMAND,
-            2,
-            &self.variations.environment(setting),
-        )
+        let environment = match known {
+            Some(stages) => {
+                let actions = stages.iter().flat_map(|stage| &stage.actions);
+                self.variations.limited(setting, actions)
+            }
+            None => self.variations.environment(setting),
+        };
+        rebuild(self.builder, COMMAND, 2, &environment)
     }
 
-    pub fn change(&self, reference: &Stage, setting: Setting) -> Result<Option<Change>> {
-        match self.build(setting) {
+    pub fn change(&self, reference: &[Stage], setting: Setting) -> Result<Option<Change>> {
+        let known = setting.control.map(|_| reference);
+        self.compare(reference, self.build(setting, known))
+    }
+
+    /// The same for the first build in which the means are used, any of which may break or hang it.
+    pub fn first_change(&self, reference: &[Stage], setting: Setting) -> Result<Option<Change>> {
+        loop {
+            let change = self.compare(reference, self.build(setting, Some(reference)))?;
+            let Some(failure @ Change::Failure(error)) = &change else {
+                return Ok(change);
+            };
+            let environment = self.variations.environment(setting);
+            let subject = Subject {
+                trials: self,
+                reference,
+                rerun: suspect::find(self.builder, reference, failure, &environment)?,
+            };
+            if !subject.gives_up_a_means(setting)? {
+                // A condition may well make a build slow, and only the manifest can say how slow.
+                return match error.message.contains("timed out") {
+                    true => self.change(reference, setting),
+                    false => Ok(change),
+                };
+            }
+        }
+    }
+
+    fn compare(&self, reference: &[Stage], built: Result<Vec<Stage>>) -> Result<Option<Change>> {
+        match built {
             Ok(stages) => {
-                let differences = compare(&self.builder.project.manifest, reference, &stages[2])?;
-                Ok((!differences.is_empty()).then_some(Change::Files(differences)))
+                let differences =
+                    compare(&self.builder.project.manifest, &reference[2], &stages[2])?;
+                Ok((!differences.is_empty()).then_some(Change::Files(differences, stages)))
             }
             Err(error) if error.kind == ErrorKind::Step => Ok(Some(Change::Failure(error))),
             Err(error) => Err(error),
@@ -65,6 +118,7 @@ impl<'a> Trials<'a> {
 
 fn describe(setting: Setting) -> String {
     let varied = match setting.varied {
+        [] if setting.control.is_some() => "a control".to_owned(),
         [] if setting.placebo => "with one more variable".to_owned(),
         [] => "unchanged".to_owned(),
         varied => format!("varying {}", conditions::list(varied)),

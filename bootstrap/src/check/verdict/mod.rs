@@ -4,6 +4,7 @@
 //! does, further stages show whether the chain settles, cycles or keeps changing.
 
 mod nondeterminism;
+mod pins;
 
 use std::time::{Duration, Instant};
 
@@ -20,6 +21,7 @@ use crate::check::chain::build_stage;
 use crate::check::conditions::Condition;
 use crate::check::evidence;
 use crate::check::evidence::Evidence;
+use crate::check::origin::Origin;
 use crate::check::proof::Proof;
 use crate::check::proof::compare_normalised;
 
@@ -63,6 +65,8 @@ pub struct Judgement {
     pub action: Option<ActionId>,
     /// Nondeterministic: the conditions whose pinning makes it stop.
     pub causes: Vec<Condition>,
+    /// Nondeterministic: the command in that action at which the two runs part, if it was watched.
+    pub origin: Option<Origin>,
     /// Late: the first stage that rebuilds itself.
     pub settles_at: Option<u32>,
     /// Diverged: the number of stages after which the chain repeats, if it does.
@@ -83,6 +87,7 @@ impl Judgement {
             next_step: None,
             action: None,
             causes: Vec::new(),
+            origin: None,
             settles_at: None,
             period: None,
             last_stage: 3,
@@ -97,6 +102,11 @@ impl Judgement {
 pub fn judge(builder: &Builder, proof: &Proof, last_stage: u32) -> Result<Judgement> {
     evidence::discard(&builder.project, COMMAND)?;
     if let Some(proven) = proof.proven() {
+        for _ in 0..builder.options.repeat {
+            if let Some(found) = nondeterminism::check(builder, proven, &proof.stages[3])? {
+                return Ok(found);
+            }
+        }
         bisect::keep_proven(builder, proven)?;
         if !proof.equivalent.is_empty() {
             return Ok(equivalent(&proof.equivalent));
@@ -149,9 +159,10 @@ fn equivalent(files: &[String]) -> Judgement {
 fn check_again(builder: &Builder, stages: &[Stage]) -> Result<Option<Judgement>> {
     let started = Instant::now();
     let latest_first = stages[1..].windows(2).rev().cycle();
-    for pair in latest_first.take(MOST_RECHECKS) {
+    let least = builder.options.repeat;
+    for (pair, count) in latest_first.zip(1..=MOST_RECHECKS.max(least)) {
         let found = nondeterminism::check(builder, &pair[0], &pair[1])?;
-        if found.is_some() || started.elapsed() > RECHECK_TIME {
+        if found.is_some() || (count >= least && started.elapsed() > RECHECK_TIME) {
             return Ok(found);
         }
     }

@@ -71,10 +71,8 @@ impl Run<'_> {
             passed
                 .map(|(name, value)| (name.clone(), value.clone()))
                 .collect(),
-            self.job
-                .environment
-                .keeps_intermediates
-                .then(|| executor.store.clone()),
+            self.job.environment,
+            &executor.store,
         );
         let mut watch = None;
         let spawn_watched = |command: &mut Command| {

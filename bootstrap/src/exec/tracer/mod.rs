@@ -7,6 +7,7 @@ mod outside;
 mod paths;
 mod processes;
 mod versions;
+mod written;
 
 use std::ffi::OsString;
 use std::os::unix::fs::MetadataExt;
@@ -15,6 +16,7 @@ use std::sync::Arc;
 
 use walkdir::WalkDir;
 
+use super::environment::Environment;
 use super::outside::{Depth, Outside};
 use super::trace::{Trace, Use};
 use crate::store::Store;
@@ -24,6 +26,7 @@ use outside::OutsideLog;
 use paths::{Found, Resolver};
 use processes::Processes;
 use versions::Versions;
+use written::Written;
 
 /// Past so many processes, versions of files or outside paths, the action counts as not watched.
 const LIMIT: usize = 200_000;
@@ -36,6 +39,7 @@ pub struct Tracer {
     outside: OutsideLog,
     processes: Processes,
     versions: Versions,
+    written: Written,
     /// The action's own output, which is the first process's.
     log: Option<PathBuf>,
     missed_git: bool,
@@ -51,17 +55,19 @@ pub struct Observation {
 
 impl Tracer {
     /// `folder` is the action's, with links resolved. `secrets` are names with their values.
-    /// Files that the action writes along the way go into `intermediates`.
     pub fn new(
         folder: &Path,
         secrets: Vec<(String, String)>,
-        intermediates: Option<Arc<dyn Store>>,
+        environment: &Environment,
+        store: &Arc<dyn Store>,
     ) -> Tracer {
+        let intermediates = environment.keeps_intermediates.then(|| store.clone());
         Tracer {
             resolver: Resolver::default(),
             outside: OutsideLog::new(folder),
             processes: Processes::new(secrets),
             versions: Versions::new(folder, intermediates),
+            written: Written::new(folder, environment),
             log: None,
             missed_git: false,
             gap: None,
@@ -89,8 +95,11 @@ impl Tracer {
     }
 
     fn find(&mut self, task: Task, path: &Path, follows_link: bool) -> Found {
-        self.resolver
-            .resolve(task, path, follows_link, &mut self.outside)
+        let found = self
+            .resolver
+            .resolve(task, path, follows_link, &mut self.outside);
+        self.written.set_time(&found);
+        found
     }
 
     fn probe(&mut self, process: usize, found: &Found) {
@@ -268,14 +277,17 @@ impl Observer for Tracer {
             Call::Run { .. } => {}
             Call::Open { path, mode } => {
                 let found = self.find(task, &path, mode.follows_link);
+                self.written.open(&found);
                 self.open(process, &path, &found, mode);
             }
             Call::Probe { path, follows_link } => {
                 let found = self.find(task, &path, follows_link);
+                self.written.probe(task, &found);
                 self.probe(process, &found);
             }
             Call::List(path) => {
                 let found = self.find(task, &path, false);
+                self.written.list(task, &found);
                 self.outside.look(&found, Depth::Content);
             }
             Call::Rename { from, to } => {
