@@ -1,5 +1,6 @@
 //! Tests of the real program, each in a folder of its own. They are one binary, to link once.
 
+mod action;
 mod bad_manifest;
 mod bisect;
 mod cache;
