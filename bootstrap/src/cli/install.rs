@@ -82,7 +82,7 @@ pub(super) fn uninstall(context: &Context, place: Place) -> Result<Outcome> {
     }
     let dist = project.manifest.dist.as_ref();
     if dist.is_some_and(|dist| dist.after_install.is_some()) {
-        text += "kept any files that `after-install` added\n";
+        text += "kept any files that `after-install` wrote and did not list in $added\n";
     }
     let (count, prefix) = (done.removed.len(), shorten(&done.prefix));
     text += &format!("removed {count} files from {prefix}\n");

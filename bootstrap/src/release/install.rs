@@ -1,14 +1,17 @@
 //! Puts the proven compiler under a prefix, laid out as in its release archive, and takes it away.
 
 use std::path::{self, Component, Path, PathBuf};
+use std::{env, fs};
 
 use serde::Serialize;
+use tempfile::NamedTempFile;
 
 use super::missed_git::note_missed_git;
 use super::prefix::{Prefix, create_public_folder};
 use super::runnable::runnable;
 use super::{Delivery, check_repeats, listed};
 use crate::base::error::{Error, ErrorKind, IoContext, Result};
+use crate::base::pattern::relative_path;
 use crate::build::Builder;
 use crate::build::stage::Stage;
 use crate::check::proof::bootstrap;
@@ -140,6 +143,10 @@ fn after_install(
     variables
         .entry("final_prefix".to_owned())
         .or_insert(final_prefix);
+    let list = NamedTempFile::new().cannot("write in", &env::temp_dir())?;
+    variables
+        .entry("added".to_owned())
+        .or_insert(text(list.path()));
     let as_step = |error: Error| match error.kind {
         ErrorKind::Usage => manifest.blame(script)(Error::new(ErrorKind::Step, error.message)),
         _ => error,
@@ -150,7 +157,30 @@ fn after_install(
         .shell
         .run(&public, &variables)
         .map_err(as_step);
-    prefix.adopt_changes().and(ran.map(drop))
+    prefix.adopt_changes()?;
+    let adopted = adopt_added(list.path(), &request.folder()?, prefix).map_err(as_step);
+    ran.and(adopted)
+}
+
+/// `list` has a path on each line, which starts at the prefix or is absolute.
+fn adopt_added(list: &Path, folder: &Path, prefix: &mut Prefix) -> Result<()> {
+    let lines = fs::read_to_string(list).cannot("read", list)?;
+    let below = |line: &str| {
+        let path = Path::new(line);
+        let below = path.strip_prefix(folder).unwrap_or(path);
+        let is_file = |path: &String| {
+            (folder.join(path).symlink_metadata()).is_ok_and(|found| !found.is_dir())
+        };
+        let found = relative_path(&below.to_string_lossy()).ok().filter(is_file);
+        found.ok_or_else(|| {
+            Error::usage(format!(
+                "$added lists `{line}`, which is no file in {}",
+                folder.display()
+            ))
+        })
+    };
+    let lines = lines.lines().filter(|line| !line.is_empty());
+    prefix.adopt(&lines.map(below).collect::<Result<Vec<_>>>()?)
 }
 
 /// Removes what `install` put under a prefix, unless it has been changed. It builds nothing.

@@ -202,6 +202,19 @@ impl<'a> Prefix<'a> {
         self.receipt.save()
     }
 
+    /// Takes on the files that its script has added, and the folders for them inside its own.
+    pub fn adopt(&mut self, paths: &[String]) -> Result<()> {
+        for path in paths {
+            if let Some(entry) = entry_at(&self.folder.join(path), self.options)? {
+                self.receipt.files.insert(path.clone(), entry);
+            }
+            let inside = parents(path).skip_while(|folder| !self.receipt.folders.contains(*folder));
+            let inside: Vec<String> = inside.map(str::to_owned).collect();
+            self.receipt.folders.extend(inside);
+        }
+        self.receipt.save()
+    }
+
     /// Removes the project's files and its receipt, and gives the files.
     pub fn clear(mut self) -> Result<Vec<String>> {
         let paths = self.receipt.files.iter().map(|(path, _)| path.clone());

@@ -66,6 +66,30 @@ fn the_manifest_can_add_to_an_installation() {
         .says("MISSING");
 }
 
+#[test]
+fn uninstall_removes_what_the_script_says_that_it_added() {
+    let project = releasable();
+    project.add_tables(
+        r#"after-install = '''
+install -D LICENSE "$prefix/lib/more/a b"; cp LICENSE "$prefix/terms"; cp LICENSE "$prefix/unlisted"
+printf '%s\n' "lib/more/a b" "$prefix/terms" >> "$added"'''"#,
+    );
+    install(&project, &[]).exits(0);
+    install(&project, &[]).exits(0);
+    assert_eq!(project.read("../prefix/lib/more/a b"), "terms\n");
+    project
+        .run(&["uninstall", "--prefix", "../prefix"])
+        .exits(0);
+    assert_eq!(listing(&project), "./unlisted\n");
+
+    let manifest = project.read("bootstrap.toml");
+    for wrong in ["../my project/LICENSE", "$PWD/LICENSE", "lib", "missing"] {
+        let list = format!("\"{wrong}\" >>");
+        project.write("bootstrap.toml", manifest.replace(">>", &list));
+        install(&project, &[]).exits(3).says("no file in");
+    }
+}
+
 fn install(project: &Project, more: &[&str]) -> Run {
     project.run(&[&["install", "--prefix", "../prefix"], more].concat())
 }
