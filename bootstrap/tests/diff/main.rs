@@ -10,6 +10,10 @@ mod listings;
 mod pairs;
 mod plain;
 
+#[path = "../e2e/machine.rs"]
+#[allow(dead_code)]
+mod machine;
+
 use std::fs;
 use std::process::Command;
 
@@ -24,19 +28,7 @@ struct Bench(TempDir);
 impl Bench {
     /// Nothing if a tool is missing, which is a failure in CI.
     fn with(tools: &[&str]) -> Option<Self> {
-        let bench = Self::new();
-        for tool in tools {
-            if !bench
-                .try_run(&format!("command -v {tool}"))
-                .status
-                .success()
-            {
-                assert!(std::env::var_os("CI").is_none(), "{tool} is missing");
-                eprintln!("skipped: {tool} is missing");
-                return None;
-            }
-        }
-        Some(bench)
+        machine::has_tools(tools).then(Self::new)
     }
 
     fn new() -> Self {

@@ -148,8 +148,9 @@ fn report(what: &str, work: Measurement, baseline: Measurement, ratio: f64, goal
             if ratio <= goal { "met" } else { "MISSED" }
         )
     });
+    let digits = if ratio < 0.1 { 4 } else { 2 };
     println!(
-        "| {what} | {} | {} | {ratio:.2} | {goal} |",
+        "| {what} | {} | {} | {ratio:.digits$} | {goal} |",
         cell(work),
         cell(baseline)
     );
