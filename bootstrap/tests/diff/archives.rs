@@ -97,6 +97,17 @@ fn another_check_filter_or_window_ends_a_promise() {
 }
 
 #[test]
+fn a_zip_may_use_bzip2() {
+    let Some(bench) = Bench::with(&["zip"]) else {
+        return;
+    };
+    bench.run("seq 999 > y; for n in 1 2; do seq $n 999 > x; zip -qZ bzip2 $n.zip y x; done");
+    let file = &bench.diff("1.zip", "2.zip").files[0];
+    assert_eq!((&file.path[..], changes(file).0), ("x", "1".into()));
+    damage_is_survived(&bench, "1.zip");
+}
+
+#[test]
 fn a_jmod_is_read_as_a_zip() {
     let Some(bench) = Bench::with(&["zip"]) else {
         return;

@@ -292,3 +292,25 @@ fn the_build_folder_is_found_inside_debug_info() {
         );
     }
 }
+
+#[test]
+fn compact_relocations_to_other_sections_end_a_promise() {
+    let Some(bench) = Bench::with(&["clang-19"]) else {
+        return;
+    };
+    let source = |target, text| {
+        format!(
+            ".section .a,\"a\"\n.La: .byte 1\n.section .b,\"a\"\n.Lb: .byte 2\n.data\n.quad {target}
+             .section .debug_str,\"\"\n.asciz \"{text}\"\n"
+        )
+    };
+    let command = "clang-19 -c -x assembler -Wa,--crel,--allow-experimental-crel m.c -o out";
+    let only = |target| {
+        let file = bench.built_from(&source(".La", "one"), &source(target, "two"), command);
+        file.only
+    };
+    assert_eq!(
+        (only(".La"), only(".Lb")),
+        (vec![Nature::DebugInfo], vec![])
+    );
+}

@@ -11,6 +11,7 @@ fn assembly_names_what_changed_and_not_what_moved() {
         "gcc",
         "gcc -O1 -fno-toplevel-reorder",
         "clang-19 -O1 -fno-verbose-asm",
+        "clang-19 -O1 -fno-verbose-asm --target=x86_64-apple-macos11",
     ] {
         names_only_what_changed(&bench, &format!("{command} -S m.c -o out"));
     }
@@ -161,5 +162,15 @@ fn comments_may_come_before_a_listing() {
         bench.write("b", text.replace('1', "2"));
         let file = bench.file_diff("a", "b");
         assert_eq!((file.format, names(&file)), (Some(format), vec!["f"]));
+    }
+}
+
+#[test]
+fn a_repeated_section_directive_counts_where_the_section_has_changed_since() {
+    let bench = Bench::new();
+    for change in [".pushsection .data", ".subsection 1", "g: .data", ".rodata"] {
+        bench.write("a", format!(".text\nf: nop\n{change}\n.text\nret\n"));
+        bench.write("b", format!(".text\nf: nop\n{change}\n.loc 1 1\nret\n"));
+        assert_eq!(bench.file_diff("a", "b").only, [], "{change}");
     }
 }

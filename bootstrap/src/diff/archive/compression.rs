@@ -133,6 +133,22 @@ pub fn unpack(blob: &Blob) -> io::Result<(Blob, Compressed)> {
     Ok((spool.all(), compressed))
 }
 
+/// A member of a zip, which is one stream and nothing else. Gives its contents and settings.
+pub fn unpack_member(
+    method: Method,
+    stored: &Blob,
+    spool: &mut Spool,
+) -> io::Result<(Blob, String)> {
+    let (start, mut skipped) = (spool.all().len(), Vec::new());
+    let mut input = BufReader::new(stored.reader());
+    one_stream(method, &mut input, spool, &mut skipped)?;
+    if !skipped.is_empty() || !input.fill_buf()?.is_empty() {
+        return Err(malformed("a member has data after its end"));
+    }
+    let contents = spool.all().slice(start, u64::MAX);
+    Ok((contents, method.settings(stored)?.join(", ")))
+}
+
 fn one_stream(
     method: Method,
     input: &mut impl BufRead,

@@ -7,6 +7,7 @@ use std::ops::Range;
 use flate2::read::DeflateDecoder;
 use rawzip::{CompressionMethod, ZipArchive};
 
+use super::compression::{Method, unpack_member};
 use super::{LONGEST_NAME, List, Member, checked_name, file_node};
 use crate::diff::blob::{Blob, Spool};
 use crate::diff::ledger::{Ledger, span};
@@ -37,10 +38,13 @@ pub fn read(blob: &Blob, list: &mut List) -> io::Result<()> {
         if stored_in_all > blob.len() {
             return Err(malformed("its members overlap"));
         }
-        let contents = match record.compression_method() {
-            CompressionMethod::STORE => stored,
-            CompressionMethod::DEFLATE => inflate(&stored, &mut spool)?,
-            _ => return Err(malformed("a member is compressed, but not with deflate")),
+        let (contents, settings) = match record.compression_method() {
+            CompressionMethod::STORE => (stored, String::new()),
+            CompressionMethod::DEFLATE => (inflate(&stored, &mut spool)?, String::new()),
+            CompressionMethod::BZIP2 => unpack_member(Method::Bzip2, &stored, &mut spool)?,
+            CompressionMethod::XZ => unpack_member(Method::Xz, &stored, &mut spool)?,
+            CompressionMethod::ZSTD => unpack_member(Method::Zstd, &stored, &mut spool)?,
+            _ => return Err(malformed("a member is compressed in an unknown way")),
         };
         let mode = record.mode().permissions();
         let node = if record.is_dir() {
@@ -53,6 +57,7 @@ pub fn read(blob: &Blob, list: &mut List) -> io::Result<()> {
         list.add(Member {
             time: record.last_modified().to_string(),
             mode,
+            attributes: settings,
             header: record.local_header_offset(),
             ..Member::new(record.file_path().as_ref(), node, start..end)?
         })?;

@@ -22,6 +22,11 @@ const DATA_DIRECTIVES: &[&str] = &[
 /// With these, what a line does depends on more than the last section directive.
 const STATEFUL_DIRECTIVES: &[&str] = &[".previous", ".macro", ".include", ".if", ".rept", ".irp"];
 
+const OTHER_SECTION_DIRECTIVES: &[&str] = &[
+    ".rodata", ".rdata", ".sdata", ".sbss", ".tdata", ".tbss", ".const", ".cstring", ".sect",
+    ".struct", ".offset",
+];
+
 enum Line<'a> {
     DebugInfo,
     FileName,
@@ -69,10 +74,22 @@ pub fn enter(ledger: &mut Ledger) -> io::Result<()> {
                     ledger.fact(("section", &section));
                 }
                 ledger.fact(line);
+                if words(line).any(changes_section) {
+                    // The next section directive counts, even if it repeats the last one.
+                    section = line.to_owned();
+                    entered_section.clone_from(&section);
+                }
             }
         }
         Ok(())
     })
+}
+
+/// Those that end in "section" are `.pushsection`, `.popsection` and `.subsection`.
+fn changes_section(word: &str) -> bool {
+    word.starts_with('.') && word.ends_with("section")
+        || SECTION_DIRECTIVES.contains(&word)
+        || OTHER_SECTION_DIRECTIVES.contains(&word)
 }
 
 fn used_labels(blob: &Blob) -> io::Result<HashSet<String>> {

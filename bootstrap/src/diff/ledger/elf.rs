@@ -351,7 +351,9 @@ impl<Elf: FileHeader<Endian = Endianness>> File<Elf> {
                     }
                 }
                 elf::SHT_GROUP => _ = mark(section.header.sh_info(endian)),
-                _ => {}
+                elf::SectionType(SHT_LLVM_ADDRSIG) => {}
+                // A table that is not read here, such as compact relocations, may refer to any.
+                _ => return Ok(vec![true; count]),
             }
         }
         Ok(used)

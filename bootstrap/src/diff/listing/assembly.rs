@@ -25,7 +25,7 @@ const SYMBOL_DIRECTIVES: &[&str] = &[
 ];
 
 /// The labels that gcc and clang give to constants.
-const CONSTANT_LABELS: &[&str] = &[".LC", ".L.str"];
+const CONSTANT_LABELS: &[&str] = &[".LC", ".L.str", "l_.str", "L_.str"];
 
 /// With a number after them, the labels that only debug info refers to.
 const DEBUG_LABELS: &[&str] = &[".LVL", ".LVU", ".LBB", ".LBE", ".LBI", ".Ltext", ".Letext"];
@@ -33,6 +33,8 @@ const DEBUG_LABELS: &[&str] = &[".LVL", ".LVU", ".LBB", ".LBE", ".LBI", ".Ltext"
 #[derive(Default)]
 pub struct Assembly {
     section: String,
+    /// Whether a section was named in Mach-O's way.
+    is_apple: bool,
     /// The symbol whose label came last.
     symbol: Option<String>,
     /// The constant being read, until the next label or section.
@@ -64,13 +66,17 @@ impl Assembly {
             self.constant = Some(label.to_owned());
             return Owner::Inlined;
         }
-        if !label.starts_with(".L") && !label.starts_with(|c: char| c.is_ascii_digit()) {
+        if !self.is_local(label) && !label.starts_with(|c: char| c.is_ascii_digit()) {
             self.symbol = Some(label.to_owned());
             if self.section.is_empty() || self.section.starts_with(".text") {
                 self.functions.insert(label.to_owned());
             }
         }
         self.statement()
+    }
+
+    fn is_local(&self, label: &str) -> bool {
+        label.starts_with(if self.is_apple { "L" } else { ".L" })
     }
 
     fn statement(&self) -> Owner {
@@ -96,19 +102,21 @@ impl Dialect for Assembly {
         let (word, operands) = split(line);
         let first_operand = operands.split([',', ';']).next().unwrap_or("").trim();
         if SECTION_DIRECTIVES.contains(&word) {
-            let name = if word == ".section" {
-                first_operand
-            } else {
-                word
+            let name = match word {
+                ".section" if operands.starts_with("__TEXT,__text") => ".text",
+                ".section" if first_operand == "__DWARF" => ".debug",
+                ".section" => first_operand,
+                _ => word,
             };
             self.section = name.to_owned();
+            self.is_apple |= first_operand == "__TEXT";
             self.constant = None;
             return Owner::Next;
         }
         if word == ".file" && operands.starts_with('"') {
             return Owner::FileName;
         }
-        if word == ".ident" || word == ".addrsig" {
+        if [".ident", ".addrsig", ".subsections_via_symbols"].contains(&word) {
             return directives();
         }
         if self.section.starts_with(".debug") {
@@ -117,9 +125,17 @@ impl Dialect for Assembly {
         if word.is_empty() || ALIGNMENTS.contains(&word) {
             return Owner::Next;
         }
+        if word == ".zerofill" {
+            // Its segment and its section come first.
+            return (operands.split(',').nth(2))
+                .map_or_else(directives, |name| symbol(name.trim()));
+        }
         if SYMBOL_DIRECTIVES.contains(&word) {
             return if is_constant(first_operand) && word != ".set" {
                 Owner::Inlined
+            } else if self.is_apple && self.is_local(first_operand) {
+                // An entry of a jump table.
+                self.statement()
             } else {
                 symbol(first_operand)
             };
@@ -148,7 +164,7 @@ impl Dialect for Assembly {
             }
             let next = labels.len();
             let number = || format!(".L{}", labels.entry(word.to_owned()).or_insert(next));
-            word.starts_with(".L").then(number)
+            self.is_local(word).then(number)
         }))
     }
 
