@@ -64,7 +64,11 @@ fn sources() -> Vec<(String, String, String)> {
 /// The first names of the paths in `code` that start at the crate's root.
 fn roots(path: &str, code: &str) -> Vec<String> {
     let depth = path.trim_end_matches("/mod.rs").split('/').count();
-    let code = code.replace(&format!("use {}", "super::".repeat(depth)), "use crate::");
+    let root = "super::".repeat(depth);
+    let mut code = code.replace(&format!("use {root}"), "use crate::");
+    for (layer, _) in LAYERS {
+        code = code.replace(&format!("{root}{layer}::"), &format!("crate::{layer}::"));
+    }
     let mut names = Vec::new();
     for rest in code.split("crate::").skip(1) {
         let first_name = |text: &str| {
@@ -103,6 +107,10 @@ fn trespasses(layer: &str, path: &str, code: &str) -> Vec<String> {
             found.push((*name).to_owned());
         }
     }
+    let prints = ["print!", "println!", "io::stdout(", "io::stderr("];
+    if !VIEWS.contains(&layer) && prints.iter().any(|call| code.contains(call)) {
+        found.push("the terminal".to_owned());
+    }
     found
         .iter()
         .map(|name| format!("{path} uses {name}"))
@@ -139,7 +147,9 @@ fn every_way_to_name_another_layer_is_seen() {
         "use crate::{base::files, build};",
         "fn f() { crate::Session::open() }",
         "use super::super::check;",
+        "fn f() { super::super::exec::run() }",
         "libc::getpid()",
+        "eprintln!()",
     ] {
         assert_ne!(
             trespasses("store", "store/disk.rs", code),

@@ -7,6 +7,7 @@
 mod api;
 mod api_types;
 mod commands;
+mod growth;
 mod keys;
 mod stored;
 
