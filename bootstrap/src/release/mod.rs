@@ -20,6 +20,7 @@ mod record;
 mod resource;
 mod runnable;
 pub mod signing;
+mod system_files;
 pub mod verify;
 pub mod verify_signed;
 

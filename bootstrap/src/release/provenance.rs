@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::checkout::Checkout;
 use super::package::stage_id;
 use super::resource::Resource;
+use super::system_files::system_files;
 use super::{Artifact, host_triple};
 use crate::base::digest::Digest;
 use crate::base::error::{Error, IoContext, Result};
@@ -296,5 +297,14 @@ fn tools(builder: &Builder, stages: &[&Stage]) -> Vec<Resource> {
         resource.annotations.stages = users.map(|stage| stage.id.folder_name()).collect();
         resource
     };
-    found.iter().map(resource).collect()
+    let is_declared = |digest: &Digest| found.iter().any(|tool| tool.digest == *digest);
+    let observed = system_files(builder, stages).into_iter();
+    let observed = observed.filter(|((_, digest), _)| !is_declared(digest));
+    let observed = observed.map(|((name, digest), users)| {
+        let mut resource = Resource::file(&name, digest);
+        resource.annotations.stages = users.into_iter().collect();
+        resource.annotations.observed = true;
+        resource
+    });
+    found.iter().map(resource).chain(observed).collect()
 }

@@ -32,6 +32,9 @@ pub(super) struct Annotations {
     /// The stages that used this tool.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub stages: Vec<String>,
+    /// Whether steps were seen to use this file, which the manifest does not name.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub observed: bool,
     /// The SHA-256 of this stage's compiler.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub compiler: Option<Digest>,

@@ -101,7 +101,7 @@ pub fn rebuild_and_compare(
     let built = archive::write(&package, checkout.time, &folder)?;
     let verification = Verification {
         other_tools: match (&given.provenance, &given.target) {
-            (Some(provenance), Some(target)) => other_tools(builder, provenance, target)?,
+            (Some(provenance), Some(target)) => other_tools(builder, provenance, target, &stages)?,
             _ => Vec::new(),
         },
         ..verified(builder, file, given.digest, built.digest, &stages)

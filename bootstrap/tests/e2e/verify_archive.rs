@@ -91,6 +91,31 @@ fn with_other_tools_only_a_difference_is_no_verdict() {
 }
 
 #[test]
+fn a_tool_counts_though_the_manifest_does_not_name_it() {
+    let project = releasable();
+    project.write_program("../bin/stamp", "#!/bin/sh\necho 1\n");
+    project.write("../password", "secret");
+    let password = project.outside("password");
+    let uses = format!(": < '{}'; stamp > $out/lib/v; touch ", password.display());
+    project.replace("bootstrap.toml", "touch ", &uses);
+    commit(&project);
+    project.run(&["dist"]).exits(0);
+    let provenance = project.read("dist/toy-1.2.0.intoto.json");
+    assert!(provenance.contains("\"stamp\""));
+    assert!(!provenance.contains("bin/stamp") && !provenance.contains("password"));
+
+    let verify = |more: &[&str]| project.run(&[&["verify", &host_archive()], more].concat());
+    for flags in [&["--json"][..], &["--json", "--no-watch"]] {
+        let others = &verify(flags).exits(0).json()["other_tools"];
+        assert!(others.as_array().is_none_or(Vec::is_empty), "{others}");
+    }
+    project.write_program("../bin/stamp", "#!/bin/sh\necho  1\n");
+    verify(&[]).exits(0).says("`stamp` was");
+    project.write_program("../bin/stamp", "#!/bin/sh\necho 2\n");
+    verify(&[]).exits(2).says("`stamp` was");
+}
+
+#[test]
 fn another_user_verifies_in_another_folder_with_another_bash_and_home() {
     let Some(start) = as_other_users() else {
         return;
