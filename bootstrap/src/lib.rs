@@ -31,6 +31,9 @@ mod store;
 
 mod exec;
 
+#[cfg(feature = "remote")]
+mod remote;
+
 pub mod diff;
 
 mod build;
@@ -70,7 +73,7 @@ pub use check::repro::{Finding, Repro, ReproOptions, ReproVerdict, Trial, TrialS
 pub use check::verdict::{DEFAULT_LAST_STAGE, Judgement, Verdict};
 pub use check::verify::{Verification, VerifyVerdict};
 pub use config::manifest;
-pub use config::options::Options;
+pub use config::options::{Options, RemoteUse};
 pub use config::project::{MANIFEST_FILE, Project};
 pub use config::search_path::find_program;
 pub use config::settings::{SETTINGS_FILE, Settings};

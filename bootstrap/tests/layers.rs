@@ -13,8 +13,9 @@ const LAYERS: &[(&str, &str)] = &[
     ("config", "sys base"),
     ("store", "sys base"),
     ("exec", "sys base config store"),
+    ("remote", "sys base config store exec"),
     ("diff", "sys base"),
-    ("build", "sys base config store exec diff"),
+    ("build", "sys base config store exec remote diff"),
     ("check", "sys base config store exec diff build"),
     ("release", "sys base config store exec diff build check"),
     ("session", "base config exec build check release"),
@@ -28,6 +29,8 @@ const CRATES: &[(&str, &str)] = &[
     ("rustix", "sys"),
     ("signal_hook", "sys"),
     ("indicatif", "cli"),
+    ("tokio", "remote"),
+    ("tonic", "remote"),
     ("oxhttp", "web"),
 ];
 

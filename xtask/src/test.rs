@@ -10,6 +10,7 @@ use lexopt::Arg::{Long, Short};
 use regex_lite::Regex;
 use xshell::cmd;
 
+use crate::features::Features;
 use crate::suite::{self, Request};
 use crate::tally::Tally;
 use crate::workspace::{Workspace, cargo};
@@ -19,7 +20,7 @@ Usage: cargo xtask test [--all]
 
 Runs the bootstrap, the Rust tests, and the suite against lace0 and stage 2.
 
-  --all   add the slow tests and the other targets, which need the packages in ci/packages.txt
+  --all   add the slow tests, the remote ones and the other targets, which need what ci/install installs
 ";
 
 pub fn run(mut flags: lexopt::Parser) -> Result<ExitCode> {
@@ -31,7 +32,10 @@ pub fn run(mut flags: lexopt::Parser) -> Result<ExitCode> {
             _ => return Err(flag.unexpected().into()),
         }
     }
-    let workspace = Workspace::prepare()?;
+    let workspace = Workspace::prepare_with(match all {
+        true => Features::All,
+        false => Features::for_command(&[]),
+    })?;
     let shell = workspace.shell()?;
     if cmd!(shell, "bootlace bootstrap").quiet().run().is_err() {
         return Ok(Tally::of_one(false).conclude());
@@ -57,9 +61,10 @@ pub fn run(mut flags: lexopt::Parser) -> Result<ExitCode> {
 fn rust_tests(workspace: &Workspace, all: bool) -> Result<Tally> {
     let (shell, cargo) = (workspace.shell()?, cargo());
     let ignored = all.then_some("--include-ignored");
+    let features = Features::built_in(&workspace.tools).flags();
     let tests = cmd!(
         shell,
-        "{cargo} test --workspace --no-fail-fast --quiet -- {ignored...}"
+        "{cargo} test --workspace {features...} --no-fail-fast --quiet -- {ignored...}"
     );
     let (output, writer) = io::pipe()?;
     let mut child = Command::from(tests.env(Workspace::TOOLS_BUILT, "1"))

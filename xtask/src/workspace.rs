@@ -2,7 +2,6 @@
 
 use std::env;
 use std::ffi::{OsStr, OsString};
-use std::fs;
 use std::iter;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -11,6 +10,7 @@ use std::sync::Mutex;
 use anyhow::{Context, Result, ensure};
 use xshell::{Shell, cmd};
 
+use crate::features::Features;
 use crate::host;
 
 pub struct Workspace {
@@ -27,37 +27,24 @@ impl Workspace {
 
     /// Checks the host, and brings the tools up to date.
     pub fn prepare() -> Result<Self> {
-        host::check()?;
-        Self::prepare_on_any_host()
+        Self::prepare_with(Features::Everyday)
     }
 
-    /// As `prepare`, but leaves out the features that a plain bootstrap does not use, until some
-    /// other command has built them.
-    pub fn prepare_for_bootstrap() -> Result<Self> {
-        let workspace = Self::locate()?;
-        let (engine, stamp) = (
-            workspace.tools.join("bootlace"),
-            workspace.tools.join("bootlace.lean"),
-        );
-        let built_at = || Some(format!("{:?}", engine.metadata().ok()?.modified().ok()?));
-        if engine.exists() && fs::read_to_string(&stamp).ok() != built_at()
-            || env::var_os(Self::TOOLS_BUILT).is_some()
-        {
-            return Self::prepare();
-        }
+    /// The same, with at least these features in the engine.
+    pub fn prepare_with(features: Features) -> Result<Self> {
         host::check()?;
-        workspace.build_tools(&["--no-default-features", "--features=bootlace/cli"])?;
-        fs::write(stamp, built_at().unwrap_or_default())?;
-        Ok(workspace)
+        Self::prepare_on_any_host(features)
     }
 
-    pub fn prepare_on_any_host() -> Result<Self> {
+    pub fn prepare_on_any_host(features: Features) -> Result<Self> {
         let workspace = Self::locate()?;
-        static BUILT: Mutex<bool> = Mutex::new(false);
+        static BUILT: Mutex<Option<Features>> = Mutex::new(None);
         let mut built = BUILT.lock().unwrap();
-        if !*built && env::var_os(Self::TOOLS_BUILT).is_none() {
-            workspace.build_tools(&[])?;
-            *built = true;
+        if *built < Some(features) && env::var_os(Self::TOOLS_BUILT).is_none() {
+            let features = features.max(Features::built_in(&workspace.tools));
+            workspace.build_tools(features.flags())?;
+            features.note_as_built_in(&workspace.tools)?;
+            *built = Some(features);
         }
         Ok(workspace)
     }

@@ -129,6 +129,8 @@ pub struct StageReport {
     pub ran: usize,
     /// How many of them the cache answered.
     pub cached: usize,
+    /// How many of those came from a remote cache, in this run or an earlier one.
+    pub remote_hits: usize,
     /// How long it took.
     pub seconds: f64,
 }

@@ -4,6 +4,7 @@ use std::path::Path;
 use std::sync::{Arc, OnceLock};
 use std::thread;
 
+use super::backend;
 use super::cache::OutsideCache;
 use super::seed::{Prover, SeedFiles};
 use super::stage::Stage;
@@ -19,10 +20,9 @@ use crate::config::sources;
 use crate::exec::Executor;
 use crate::exec::environment::Environment;
 use crate::exec::host_shell::HostShell;
-use crate::exec::local::LocalExecutor;
+use crate::store::Store;
 use crate::store::hash_cache::HashCache;
 use crate::store::materialize::Materializer;
-use crate::store::{DiskStore, Store};
 
 const DEFAULT_STORE_LIMIT_MB: u64 = 4096;
 const HASH_CACHE_FILE: &str = "stamps";
@@ -62,15 +62,8 @@ impl Builder {
         };
         let hashes = Arc::new(hashes.until(cancel));
         let sources = sources::find(&project, settings, &*hashes)?;
-        let store: Arc<dyn Store> =
-            Arc::new(DiskStore::open(&project.store_folder(settings), cancel)?);
-        let executor = LocalExecutor::new(
-            project.clone(),
-            store.clone(),
-            hashes.clone(),
-            &options,
-            reporter.clone(),
-        );
+        backend::keep_secrets_out(&sources, &project, &options)?;
+        let (store, executor) = backend::open(&project, &options, &hashes, &reporter)?;
         let environment = Environment::fixed(project.build_root(settings));
         let shell = HostShell {
             project: project.clone(),
@@ -79,7 +72,7 @@ impl Builder {
         };
         Ok(Builder {
             tools: Tools::new(shell, options.clone(), hashes.clone()),
-            executor: Box::new(executor),
+            executor,
             project,
             options,
             environment,

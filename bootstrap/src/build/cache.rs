@@ -59,6 +59,9 @@ impl Builder {
     ) -> Result<ActionResult, Vec<Reason>> {
         let mut objections = Vec::new();
         let found = self.store.find(key, &mut |result| {
+            if !self.options.trusts(result.fetched_from.as_ref()) {
+                return false;
+            }
             let changes = self.changes_since(result);
             let holds = changes.is_empty();
             if objections.is_empty() {
@@ -67,6 +70,12 @@ impl Builder {
             holds && is_wanted(result)
         });
         found.ok_or(objections)
+    }
+
+    /// Has the store bring in results that hold for these keys, if it knows of others than its own.
+    pub(super) fn fetch(&self, keys: &[Digest]) {
+        self.store
+            .fetch(keys, &|result| self.changes_since(result).is_empty());
     }
 
     /// Takes in what a run of the action gave; nothing if it failed. A stored result that this

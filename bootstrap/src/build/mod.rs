@@ -1,5 +1,6 @@
 //! Plans a stage into actions, keys and schedules them, and explains why each ran.
 
+mod backend;
 mod builder;
 mod cache;
 pub mod clean;

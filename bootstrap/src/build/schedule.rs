@@ -51,6 +51,9 @@ impl StepRunner<'_> {
         let step_key = fingerprint.step_key(self.builder.project.manifest.name.get_ref(), &command);
         let look_up = |action| self.look_up(action_key(&step_key, &action), action, tools);
         let mut step: Vec<Finished> = actions.into_iter().map(look_up).collect();
+        if self.plan.cache == Cache::Use && self.builder.options.uses_remote()? {
+            self.exchange(&mut step);
+        }
         let missing: Vec<usize> = (0..step.len())
             .filter(|index| !step[*index].cached)
             .collect();
@@ -91,6 +94,22 @@ impl StepRunner<'_> {
             prev_folder: self.prev_folder.clone(),
             cached: found.is_some(),
             result: found.unwrap_or_default(),
+        }
+    }
+
+    /// Offers a remote cache the results that are here, and takes from it those that are not.
+    fn exchange(&self, step: &mut [Finished]) {
+        let (found, missing): (Vec<_>, Vec<_>) =
+            step.iter_mut().partition(|finished| finished.cached);
+        for Finished { key, result, .. } in found {
+            self.builder.store.offer(*key, result);
+        }
+        self.builder
+            .fetch(&Vec::from_iter(missing.iter().map(|finished| finished.key)));
+        for finished in missing {
+            if let Ok(result) = self.stored(&finished.key) {
+                (finished.result, finished.cached) = (result, true);
+            }
         }
     }
 

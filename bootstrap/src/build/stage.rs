@@ -78,6 +78,13 @@ pub struct Finished {
     pub cached: bool,
 }
 
+impl Finished {
+    /// Whether its result was taken from a remote cache, in this run or an earlier one.
+    pub fn is_remote_hit(&self) -> bool {
+        self.result.fetched_from.is_some()
+    }
+}
+
 impl Stage {
     /// The compiler's file, with links followed.
     pub fn compiler_entry(&self) -> Option<&Entry> {
@@ -86,11 +93,8 @@ impl Stage {
 
     /// Its summary.
     pub fn report(&self) -> StageReport {
-        let cached = self
-            .actions
-            .iter()
-            .filter(|finished| finished.cached)
-            .count();
+        let count = |is: fn(&&Finished) -> bool| self.actions.iter().filter(is).count();
+        let cached = count(|finished| finished.cached);
         StageReport {
             stage: self.id.clone(),
             folder: self.folder.clone(),
@@ -100,6 +104,7 @@ impl Stage {
             actions: self.actions.len(),
             ran: self.actions.len() - cached,
             cached,
+            remote_hits: count(|finished| finished.is_remote_hit()),
             seconds: self.seconds,
         }
     }

@@ -25,6 +25,7 @@ pub fn rebuild_independently(builder: &Builder, file: &Path, suspects: &[Digest]
             "verifying needs a session that was opened with `no_cache`",
         ));
     }
+    builder.options.refuse_remote("verifying")?;
     evidence::discard(&builder.project, COMMAND)?;
     let refuse = |what: String| {
         let message = format!("{} cannot vouch for itself: {what}", file.display());

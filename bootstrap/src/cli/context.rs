@@ -10,13 +10,13 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::progress::Progress;
-use super::{findings, output_file, render};
+use super::{findings, output_file, remote, render};
 use crate::base::error::IoContext;
 use crate::cli::trace::Trace;
 use crate::config::home;
 use crate::sys::signals;
 use crate::web::Record;
-use crate::{Cancel, Error, Event, Options, Project, Result, Session, Settings};
+use crate::{Cancel, Error, Event, Options, Project, RemoteUse, Result, Session, Settings};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Common options")]
@@ -54,6 +54,8 @@ pub(super) struct Flags {
     /// Write the run's actions as a Chrome trace
     #[arg(long, global = true, value_name = "FILE", value_parser = output_file::parse)]
     pub trace: Option<PathBuf>,
+    #[command(flatten)]
+    pub remote: remote::Flags,
 }
 
 /// Where the chain starts.
@@ -199,28 +201,33 @@ impl Context {
         if let Some(record) = &listeners.record {
             record.set_project(project);
         }
-        Ok(Options {
+        let mut options = Options {
             repeat: 0,
             settings,
             no_cache: flags.no_cache,
             no_watch: flags.no_watch,
+            remote: RemoteUse::Proofs,
             seed: None,
             stage0: None,
             cancel: self.cancel.clone(),
             observer: Some(Arc::new(move |event| listeners.observe(event))),
-        })
+        };
+        flags.remote.lay_over(&mut options);
+        Ok(options)
     }
 
     pub fn session(&self) -> Result<Session> {
         self.session_from(&Start::default(), false)
     }
 
-    /// `no_cache` turns the cache off whatever the flags say.
+    /// `no_cache` turns the cache and all remote servers off, whatever the flags say.
     pub fn session_from(&self, start: &Start, no_cache: bool) -> Result<Session> {
         let project = self.project()?;
         let mut options = self.options(&project)?;
-        options.no_cache |= no_cache;
         options.repeat = start.repeat;
+        if no_cache {
+            (options.no_cache, options.remote) = (true, RemoteUse::Off);
+        }
         if let Some(given) = &start.stage0 {
             match options.start_from(given) {
                 // What an interpreter loads need not be executable.

@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::context::{Context, Outcome};
 use super::{render, signing_key};
-use crate::{Delivery, Proof, Release, ReleaseRequest, Result};
+use crate::{Delivery, Proof, Release, ReleaseRequest, RemoteUse, Result, Session};
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
@@ -20,6 +20,9 @@ pub(super) struct Arguments {
     /// Sign the checksums and the provenance with this OpenSSH Ed25519 private key
     #[arg(long, value_name = "KEY")]
     sign: Option<PathBuf>,
+    /// Take results from the remote servers, and say how many in the provenance
+    #[arg(long)]
+    trust_remote: bool,
 }
 
 pub(super) fn run(context: &Context, arguments: Arguments) -> Result<Outcome> {
@@ -28,7 +31,17 @@ pub(super) fn run(context: &Context, arguments: Arguments) -> Result<Outcome> {
         allow_dirty: arguments.allow_dirty,
         signing_key: signing_key::read(context, arguments.sign.as_deref())?,
     };
-    Ok(match context.session()?.dist(&request)? {
+    let project = context.project()?;
+    let mut options = context.options(&project)?;
+    if options.uses_remote()? {
+        options.remote = RemoteUse::Releases;
+        if !arguments.trust_remote {
+            options.remote = RemoteUse::Off;
+            let note = "a release takes nothing from a remote server without `--trust-remote`";
+            options.reporter().note(note);
+        }
+    }
+    Ok(match Session::open(project, options)?.dist(&request)? {
         Delivery::Done(release) => Outcome::new(true, describe(&release), release),
         Delivery::Unproven(proof) => unproven(&proof, "released"),
     })

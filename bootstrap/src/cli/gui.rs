@@ -76,7 +76,7 @@ fn shared_flags(flags: &Flags) -> Result<Vec<String>> {
     let given = paths
         .into_iter()
         .filter_map(|(flag, path)| Some(format!("{flag}={}", path.as_ref()?.display())));
-    Ok(given.collect())
+    Ok(given.chain(flags.remote.words()).collect())
 }
 
 /// If this fails, the address has been printed.

@@ -17,6 +17,7 @@ mod origin;
 mod output_file;
 mod progress;
 mod promote;
+mod remote;
 mod render;
 mod report;
 mod repro;

@@ -144,7 +144,7 @@ pub(super) fn stage_table(stages: &[StageReport]) -> String {
             "{stage:width$}  {ran:>5}  {cached:>6}  {seconds:>6.2} s  {compiler:12}  {digest}\n"
         );
     }
-    table
+    table + &super::remote::share_of(stages)
 }
 
 /// One line for each file, with `left` and `right` as the names of the two sides.

@@ -43,6 +43,11 @@ impl Document {
         }
     }
 
+    #[cfg(feature = "remote")]
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
     pub fn digest(&self) -> Digest {
         Digest::of(&self.text)
     }

@@ -7,6 +7,7 @@ pub mod manifest;
 pub mod options;
 pub mod own_files;
 pub mod project;
+pub mod remote;
 pub mod search_path;
 pub mod settings;
 pub mod sources;

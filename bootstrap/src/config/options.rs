@@ -20,6 +20,8 @@ pub struct Options {
     pub no_watch: bool,
     /// How many more times a verdict and `repro` rebuild unchanged, to catch output that rarely varies.
     pub repeat: usize,
+    /// What the servers that the settings name may be used for.
+    pub remote: RemoteUse,
     /// The program that `$seed` names: an absolute path, or a name on `PATH`.
     pub seed: Option<PathBuf>,
     /// A folder or an archive whose files replace stage 0.
@@ -28,6 +30,20 @@ pub struct Options {
     pub cancel: Cancel,
     /// Receives the run's events.
     pub observer: Option<Observer>,
+}
+
+/// What a session may take from a remote cache or executor. Whoever controls those can forge a result.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum RemoteUse {
+    /// Nothing. [`Session::verify`](crate::Session::verify) and
+    /// [`Session::repro`](crate::Session::repro) need this if the settings name a server.
+    Off,
+    /// Results for anything but a release.
+    #[default]
+    Proofs,
+    /// Results for a release too.
+    Releases,
 }
 
 impl Options {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::fs;
-use std::num::NonZeroUsize;
+use std::num::{NonZeroU32, NonZeroUsize};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -40,6 +40,22 @@ pub struct Settings {
     pub store_limit_mb: Option<u64>,
     /// The folder that actions run under.
     pub build_root: Option<PathBuf>,
+    /// The server that results are shared through: `grpc://HOST:PORT`, or `grpcs://` for TLS.
+    pub remote_cache: Option<String>,
+    /// The instance name that the server expects.
+    pub remote_instance: Option<String>,
+    /// Takes results from the remote cache, and sends it none.
+    pub remote_read_only: Option<bool>,
+    /// The seconds that a server may be silent before the run goes on without it.
+    pub remote_timeout: Option<NonZeroU32>,
+    /// A file of headers for the server, one `NAME: VALUE` to a line.
+    pub remote_header_file: Option<PathBuf>,
+    /// The certificates that TLS trusts in place of the system's, in PEM form.
+    pub remote_ca_file: Option<PathBuf>,
+    /// The certificate that this client shows to the server, in PEM form.
+    pub remote_client_certificate: Option<PathBuf>,
+    /// Its private key, in PEM form.
+    pub remote_client_key: Option<PathBuf>,
     /// Values for the manifest's variables.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub variables: BTreeMap<String, String>,

@@ -40,6 +40,7 @@ use crate::check::proof::bootstrap;
 use crate::check::proof::cross_build;
 use crate::check::proof::test;
 use crate::config::manifest::Dist;
+use crate::config::options::RemoteUse;
 use crate::config::own_files::{DIST_FOLDER, SUMS_FILE, SUMS_SIGNATURE};
 use crate::diff;
 use crate::sys::host::host_triple;
@@ -113,6 +114,9 @@ pub struct Artifact {
 
 /// Proves the fixpoint, runs the tests, cross-builds, and writes the release to `dist/`.
 pub fn dist(builder: &Builder, request: &ReleaseRequest) -> Result<Delivery<Release>> {
+    if builder.options.remote != RemoteUse::Releases {
+        builder.options.refuse_remote("a release")?;
+    }
     builder.trusting_only_watched(|| release(builder, request))
 }
 

@@ -5,6 +5,7 @@
 use std::collections::BTreeMap;
 use std::fs;
 use std::iter;
+use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -80,6 +81,9 @@ pub(super) struct Parameters {
 pub(super) struct Machine {
     pub host: String,
     pub build_root: PathBuf,
+    /// How many results a remote server gave, if any.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub remote_results: Option<NonZeroUsize>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -112,6 +116,7 @@ impl Provenance {
                 builder.tools.declared_variables(&stage.id)?,
             ))
         };
+        let remote_results = |stage: &Stage| stage.report().remote_hits;
         let build_definition = BuildDefinition {
             build_type: BUILD_TYPE.to_owned(),
             external_parameters: Parameters {
@@ -124,6 +129,7 @@ impl Provenance {
             internal_parameters: Machine {
                 host: host_triple(),
                 build_root: builder.environment.build_root.clone(),
+                remote_results: NonZeroUsize::new(stages.iter().copied().map(remote_results).sum()),
             },
             resolved_dependencies: sources(builder, checkout)
                 .chain(builder.seed_chain().iter().map(Resource::seed))

@@ -77,7 +77,7 @@ impl DiskStore {
     }
 
     /// Gives false if `content`, which comes from `origin`, is not `digest`.
-    fn write(&self, content: impl io::Read, digest: &Digest, origin: &Path) -> Result<bool> {
+    pub fn write(&self, content: impl io::Read, digest: &Digest, origin: &Path) -> Result<bool> {
         let drafts = self.folder.join("drafts");
         let draft = NamedTempFile::new_in(&drafts).cannot("write to", &drafts)?;
         if Digest::of_copy(content, draft.as_file()).cannot("store", origin)? != *digest {

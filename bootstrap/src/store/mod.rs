@@ -27,6 +27,12 @@ pub trait Store: Send + Sync {
         is_wanted: &mut dyn FnMut(&ActionResult) -> bool,
     ) -> Option<ActionResult>;
 
+    /// Brings in, from wherever else it has results, one for each key that `holds`.
+    fn fetch(&self, _keys: &[Digest], _holds: &dyn Fn(&ActionResult) -> bool) {}
+
+    /// Shares a result of an earlier run, if there is anyone to share it with.
+    fn offer(&self, _key: Digest, _result: &ActionResult) {}
+
     fn record(&self, key: Digest, result: &ActionResult) -> Result<()>;
 
     /// Takes back all results under `key`.

@@ -24,6 +24,9 @@ pub struct ActionResult {
     pub ran_compiler: Option<bool>,
     /// How long its command took.
     pub milliseconds: u64,
+    /// The remote cache that it was taken from.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fetched_from: Option<String>,
     /// Outside paths that changed while it ran. Such a result is never stored.
     #[serde(skip)]
     pub changed_outside: Vec<String>,

@@ -25,6 +25,8 @@ mod project;
 mod promote;
 mod proof;
 mod release;
+#[cfg(feature = "remote")]
+mod remote;
 mod repro;
 mod scheduling;
 mod seeds;

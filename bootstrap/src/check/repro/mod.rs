@@ -34,6 +34,7 @@ pub struct ReproOptions {
 
 /// Rebuilds stages 0 to 2 without the cache, unchanged and under varied conditions.
 pub fn repro(builder: &Builder, options: &ReproOptions) -> Result<Repro> {
+    builder.options.refuse_remote("`repro`")?;
     evidence::discard(&builder.project, COMMAND)?;
     let variations = Variations::apart(builder)?;
     let mut table = plan(&variations, options);
