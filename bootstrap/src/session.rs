@@ -180,6 +180,11 @@ pub fn doctor(project: Result<(Project, Options)>) -> Diagnosis {
 }
 
 impl Project {
+    /// Its sources as they are now. This takes no lock, and writes nothing.
+    pub fn read_sources(&self, settings: &Settings) -> Result<Tree> {
+        Builder::peek_at_sources(self, settings)
+    }
+
     /// The fixed environment of its actions under these settings.
     pub fn surroundings(&self, settings: &Settings) -> Environment {
         Environment::fixed(self.build_root(settings))

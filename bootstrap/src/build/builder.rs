@@ -16,6 +16,7 @@ use crate::base::event::Reporter;
 use crate::base::tree::Tree;
 use crate::config::options::Options;
 use crate::config::project::Project;
+use crate::config::settings::Settings;
 use crate::config::sources;
 use crate::exec::Executor;
 use crate::exec::environment::Environment;
@@ -87,6 +88,12 @@ impl Builder {
             prover,
             _lock: lock,
         })
+    }
+
+    /// The sources that a builder would find now.
+    pub fn peek_at_sources(project: &Project, settings: &Settings) -> Result<Tree> {
+        let hashes = HashCache::load(&project.state_folder().join(HASH_CACHE_FILE));
+        sources::find(project, settings, &hashes)
     }
 
     /// Makes `folder` hold exactly `tree`, whose files are in the store.

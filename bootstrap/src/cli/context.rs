@@ -199,7 +199,7 @@ impl Context {
         settings.variables.extend(flags.set.clone());
         let listeners = self.listeners.clone();
         if let Some(record) = &listeners.record {
-            record.set_project(project);
+            record.set_project(project, &settings);
         }
         let mut options = Options {
             repeat: 0,
@@ -237,7 +237,11 @@ impl Context {
                 other => other?,
             }
         }
-        Session::open(project, options)
+        let session = Session::open(project, options)?;
+        if let Some(record) = &self.listeners.record {
+            record.set_session(&session);
+        }
+        Ok(session)
     }
 
     /// Ends the progress display, and writes the trace.

@@ -1,6 +1,7 @@
 //! `bootlace gui`
 
 use std::env;
+use std::fs;
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 use std::sync::Arc;
@@ -13,6 +14,7 @@ use serde_json::{Value, json};
 use super::context::{Context, Flags, Outcome};
 use super::render;
 use super::report::record_ending;
+use crate::base::error::IoContext;
 use crate::web::Record;
 use crate::web::gui::{self, App, Runner};
 use crate::{Cancel, Error, Options, Project, Result};
@@ -32,7 +34,11 @@ pub(super) fn run(context: &Context, arguments: Arguments) -> Result<Outcome> {
         program: context.program.clone(),
         shared: shared_flags(&context.flags)?,
     };
-    runner.open()?;
+    // The page shows any other fault, and recovers when it is mended.
+    match &context.flags.manifest {
+        Some(path) => _ = fs::metadata(path).cannot("read", path)?,
+        None => _ = Project::find_manifest()?,
+    }
     let app = Arc::new(App::new(runner));
     let addresses = gui::listen(app.clone(), arguments.port.unwrap_or_default())?;
     render::print(&if context.flags.json {

@@ -56,8 +56,12 @@ impl Project {
 
     /// The project whose `bootstrap.toml` is in the current folder or the nearest one above it.
     pub fn find() -> Result<Project> {
+        Project::load(Project::find_manifest()?)
+    }
+
+    pub(crate) fn find_manifest() -> Result<PathBuf> {
         if Path::new(MANIFEST_FILE).is_file() {
-            return Project::load(MANIFEST_FILE);
+            return Ok(MANIFEST_FILE.into());
         }
         let current = env::current_dir().cannot("read", Path::new("."))?;
         match current
@@ -65,7 +69,7 @@ impl Project {
             .map(|folder| folder.join(MANIFEST_FILE))
             .find(|path| path.is_file())
         {
-            Some(path) => Project::load(path),
+            Some(path) => Ok(path),
             None => Err(Error::usage(format!(
                 "there is no {MANIFEST_FILE} in {} or above it",
                 current.display()

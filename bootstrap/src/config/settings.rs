@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::fs;
+use std::iter;
 use std::num::{NonZeroU32, NonZeroUsize};
 use std::path::{Path, PathBuf};
 
@@ -16,6 +17,7 @@ use crate::config::home;
 
 /// The name of the settings file.
 pub const SETTINGS_FILE: &str = "bootlace.local.toml";
+const MOST_LINKS: usize = 40;
 
 /// Choices that are the user's and not the project's. Relative paths start at the manifest's
 /// folder, and `~/` is the home folder.
@@ -89,21 +91,33 @@ impl Settings {
         let wanted: DocumentMut = format!("version = {FORMAT_VERSION}\n{text}")
             .parse()
             .map_err(cannot_save)?;
-        let mut document = DocumentMut::new();
-        if path.exists() {
-            document = fs::read_to_string(&path)
-                .cannot("read", &path)?
-                .parse()
-                .map_err(cannot_save)?;
-        }
+        let old = match path.exists() {
+            true => fs::read_to_string(&path).cannot("read", &path)?,
+            false => String::new(),
+        };
+        let mut document: DocumentMut = old.parse().map_err(cannot_save)?;
         assign(document.as_table_mut(), wanted.as_table());
-        // The file may be a link to one that several checkouts share.
-        let path = fs::canonicalize(&path)
-            .ok()
-            .filter(|real| real.is_file())
-            .unwrap_or(path);
-        files::replace(&path, document.to_string().as_bytes())
+        let new = written_like(&old, document.to_string());
+        files::replace(&behind_links(path), new.as_bytes())
     }
+}
+
+/// `new` with the byte order mark and the line ends of `old`.
+fn written_like(old: &str, mut new: String) -> String {
+    if old.contains("\r\n") {
+        new = new.replace("\r\n", "\n").replace('\n', "\r\n");
+    }
+    if old.starts_with('\u{feff}') {
+        new.insert(0, '\u{feff}');
+    }
+    new
+}
+
+/// The file may be a link to one that several checkouts share, and that need not exist yet.
+fn behind_links(path: PathBuf) -> PathBuf {
+    let target = |link: &PathBuf| Some(link.parent()?.join(fs::read_link(link).ok()?));
+    let chain = iter::successors(Some(path), target).take(MOST_LINKS);
+    chain.last().expect("it starts with `path`")
 }
 
 fn cannot_save(cause: impl Display) -> Error {

@@ -11,43 +11,56 @@ macro_rules! files {
 
 /// What the live page and the report share. A script comes after those that it imports.
 const RUN_STYLES: &[&str] = &files![
-    "base.css",
-    "verdict.css",
-    "diff.css",
-    "pipeline.css",
-    "timeline.css",
-    "actions.css"
+    "common/base.css",
+    "run/verdict.css",
+    "run/diff.css",
+    "run/pipeline.css",
+    "run/timeline.css",
+    "run/actions.css",
 ];
 const RUN_SCRIPTS: &[&str] = &files![
-    "dom.js",
-    "format.js",
-    "run.js",
-    "verdict.js",
-    "diff.js",
-    "findings.js",
-    "hashes.js",
-    "pipeline.js",
-    "timeline.js",
-    "actions.js",
-    "log.js",
-    "view.js",
+    "common/dom.js",
+    "common/format.js",
+    "common/parts.js",
+    "run/run.js",
+    "run/verdict.js",
+    "run/diff.js",
+    "run/findings.js",
+    "run/hashes.js",
+    "run/materials.js",
+    "run/pipeline.js",
+    "run/actions.js",
+    "run/timeline.js",
+    "run/log.js",
+    "run/view.js",
 ];
-const REPORT_SCRIPTS: &[&str] = &files!["report.js"];
 
 /// The page that `gui` serves.
 #[cfg(feature = "web")]
 pub(super) fn gui() -> String {
-    let body = include_str!("page/gui.html");
-    let scripts = files!["api.js", "tasks.js", "choices.js", "doctor.js", "gui.js"];
-    document(body, &files!["controls.css"], &scripts, "'self'")
+    let styles = files!["live/controls.css", "live/forms.css"];
+    let scripts = files![
+        "live/api.js",
+        "live/fields.js",
+        "live/tasks.js",
+        "live/settings.js",
+        "live/questions.js",
+        "live/history.js",
+        "live/doctor.js",
+        "live/gui.js",
+    ];
+    document(
+        include_str!("page/live/gui.html"),
+        &styles,
+        &scripts,
+        "'self'",
+    )
 }
 
 /// The page of one run that has ended.
 pub(crate) fn report(record: &Record) -> String {
-    let mut run = record.since(0);
-    run["logs"] = record.logs();
-    let body = include_str!("page/report.html").to_owned() + &data_block(&run);
-    document(&body, &[], REPORT_SCRIPTS, "'none'")
+    let body = include_str!("page/report.html").to_owned() + &data_block(&record.whole());
+    document(&body, &[], &files!["report.js"], "'none'")
 }
 
 /// With no `<` in it, no text can end the element or open a comment.

@@ -1,9 +1,11 @@
 //! The web page: served by `gui`, and written by `--report`. It shows events and `--json` documents,
 //! and has no build logic: a button runs the command line that the page shows.
 
+mod basis;
 #[cfg(feature = "web")]
 pub mod gui;
 mod html;
+mod logs;
 mod record;
 
 pub(crate) use html::report;

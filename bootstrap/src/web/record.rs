@@ -1,21 +1,18 @@
 //! One run of a command, kept whole, so that a page opened at any moment can show all of it.
 
-use std::collections::{BTreeMap, HashMap};
-use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom};
-use std::path::{Path, PathBuf};
-use std::sync::Mutex;
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
 use std::time::{Instant, SystemTime};
 
 use serde_json::{Value, json};
 
-use crate::{ActionId, Event, Project};
+use super::basis::Basis;
+use super::logs::{END_BYTES, Logs, SHORT_END_BYTES};
+use crate::{ActionId, Event, Project, Session, Settings};
 
-/// How much of the end of a log is kept.
-const LOG_BYTES: u64 = 64 << 10;
-/// Once so much is kept in all, an action that succeeds keeps only `SHORT_LOG_BYTES`.
-const ALL_LOGS_BYTES: usize = 8 << 20;
-const SHORT_LOG_BYTES: u64 = 512;
+/// A report has this much room for the ends of logs, and as much again for whole long ones.
+const REPORT_LOG_BYTES: u64 = 8 << 20;
 
 pub(crate) struct Record {
     task: String,
@@ -27,13 +24,12 @@ pub(crate) struct Record {
 
 #[derive(Default)]
 struct Progress {
-    project: Option<Value>,
+    basis: Option<Arc<Basis>>,
     events: Vec<Value>,
     /// The position of each running action's first event, by which the page knows it, and its log.
     running: HashMap<ActionId, (usize, PathBuf)>,
-    /// Copies, because a stage that is built again writes over its logs.
-    logs: BTreeMap<usize, String>,
-    log_bytes: usize,
+    actions: usize,
+    logs: Logs,
     ending: Option<Value>,
 }
 
@@ -49,10 +45,13 @@ impl Record {
         }
     }
 
-    pub fn set_project(&self, project: &Project) {
-        let name = project.manifest.name.get_ref();
-        let root = project.root.to_string_lossy();
-        self.progress.lock().unwrap().project = Some(json!({ "name": name, "root": root }));
+    pub fn set_project(&self, project: &Project, settings: &Settings) {
+        self.progress.lock().unwrap().basis = Some(Basis::new(project, settings).into());
+    }
+
+    pub fn set_session(&self, session: &Session) {
+        let basis = Basis::of(session);
+        self.progress.lock().unwrap().basis = Some(basis.into());
     }
 
     pub fn observe(&self, event: &Event) {
@@ -60,11 +59,14 @@ impl Record {
         let mut entry = serde_json::to_value(event).unwrap_or_else(
             |error| json!({ "event": "note", "message": format!("an event is left out: {error}") }),
         );
-        let mut progress = self.progress.lock().unwrap();
-        let position = progress.events.len();
+        let progress = &mut *self.progress.lock().unwrap();
         // One clock for every event: notes have none, and a session's starts after its lock is won.
         entry["at"] = self.seconds().into();
         match event {
+            Event::StageStarted { stage, .. } => {
+                let scripts = progress.basis.as_ref().map(|basis| basis.scripts(stage));
+                entry["scripts"] = scripts.into();
+            }
             Event::ActionStarted {
                 action,
                 reasons,
@@ -72,13 +74,22 @@ impl Record {
                 ..
             } => {
                 entry["reasons"] = reasons.iter().map(ToString::to_string).collect();
-                progress
-                    .running
-                    .insert(action.clone(), (position, log.clone()));
+                let started = (progress.events.len(), log.clone());
+                progress.running.insert(action.clone(), started);
+                progress.actions += 1;
             }
             Event::ActionFinished {
-                action, succeeded, ..
-            } => entry["id"] = progress.keep_log(action, *succeeded).into(),
+                action,
+                succeeded,
+                log,
+                ..
+            } => {
+                let position = progress.running.remove(action).map(|(id, _)| id);
+                if let Some((position, log)) = position.zip(log.as_ref()) {
+                    progress.logs.keep(position, log, !succeeded);
+                }
+                entry["id"] = position.into();
+            }
             _ => {}
         }
         progress.events.push(entry);
@@ -90,38 +101,42 @@ impl Record {
             Some(json!({ "code": code, "document": document, "at": self.seconds() }));
     }
 
-    #[cfg(feature = "web")]
-    pub fn has_ended(&self) -> bool {
-        self.progress.lock().unwrap().ending.is_some()
-    }
-
     /// The run as it stands, less its first `known` events.
     pub fn since(&self, known: usize) -> Value {
         let progress = self.progress.lock().unwrap();
-        let started = self.started.duration_since(SystemTime::UNIX_EPOCH);
         json!({
             "task": self.task,
             "command": self.command,
-            "project": progress.project,
-            "started": started.unwrap_or_default().as_secs(),
+            "project": progress.basis.as_deref().map(Basis::describe),
+            "started": self.started(),
             "now": self.seconds(),
             "events": progress.events.get(known..).unwrap_or_default(),
             "ending": progress.ending,
         })
     }
 
-    /// The output so far of the action whose first event is at `position`.
-    #[cfg(feature = "web")]
-    pub fn log(&self, position: usize) -> String {
-        let progress = self.progress.lock().unwrap();
-        match progress.running.values().find(|(id, _)| *id == position) {
-            Some((_, path)) => end_of(path, LOG_BYTES),
-            None => progress.logs.get(&position).cloned().unwrap_or_default(),
+    /// The run with all that the live page would ask for later.
+    pub fn whole(&self) -> Value {
+        let mut run = self.since(0);
+        let logs = &self.progress.lock().unwrap().logs;
+        let (mut room_for_ends, mut room_for_wholes) = (REPORT_LOG_BYTES, REPORT_LOG_BYTES);
+        (run["logs"], run["whole_logs"]) = (json!({}), json!({}));
+        for (action, length) in logs.lengths() {
+            let limit = room_for_ends.clamp(SHORT_END_BYTES, END_BYTES);
+            run["logs"][action.to_string()] = logs.read(action, limit).into();
+            room_for_ends = room_for_ends.saturating_sub(length.min(limit));
+            if limit < length && length <= room_for_wholes {
+                run["whole_logs"][action.to_string()] = logs.read(action, length).into();
+                room_for_wholes -= length;
+            }
         }
+        run
     }
 
-    pub fn logs(&self) -> Value {
-        json!(self.progress.lock().unwrap().logs)
+    /// In seconds since 1970.
+    fn started(&self) -> u64 {
+        let started = self.started.duration_since(SystemTime::UNIX_EPOCH);
+        started.unwrap_or_default().as_secs()
     }
 
     fn seconds(&self) -> f64 {
@@ -129,35 +144,40 @@ impl Record {
     }
 }
 
-impl Progress {
-    /// Gives the position of the action's first event.
-    fn keep_log(&mut self, action: &ActionId, succeeded: bool) -> Option<usize> {
-        let (position, path) = self.running.remove(action)?;
-        let is_short = succeeded && self.log_bytes > ALL_LOGS_BYTES;
-        let text = end_of(&path, if is_short { SHORT_LOG_BYTES } else { LOG_BYTES });
-        if !text.is_empty() {
-            self.log_bytes += text.len();
-            self.logs.insert(position, text);
-        }
-        Some(position)
+/// What only the live page asks.
+#[cfg(feature = "web")]
+impl Record {
+    pub(super) fn has_ended(&self) -> bool {
+        self.progress.lock().unwrap().ending.is_some()
     }
-}
 
-fn end_of(log: &Path, limit: u64) -> String {
-    let read = || -> io::Result<String> {
-        let mut file = File::open(log)?;
-        let skipped = file.metadata()?.len().saturating_sub(limit);
-        file.seek(SeekFrom::Start(skipped))?;
-        let mut bytes = Vec::new();
-        file.take(limit).read_to_end(&mut bytes)?;
-        let text = String::from_utf8_lossy(&bytes);
-        Ok(match skipped {
-            0 => text.into_owned(),
-            _ => format!("[the first {skipped} bytes are left out]\n{text}"),
+    pub(super) fn has_worked(&self) -> bool {
+        self.progress.lock().unwrap().actions > 0
+    }
+
+    pub(super) fn basis(&self) -> Option<Arc<Basis>> {
+        self.progress.lock().unwrap().basis.clone()
+    }
+
+    /// Its entry in the list of runs.
+    pub(super) fn summary(&self) -> Value {
+        let progress = self.progress.lock().unwrap();
+        let ending = progress.ending.as_ref().unwrap_or(&Value::Null);
+        json!({
+            "task": self.task,
+            "started": self.started(),
+            "actions": progress.actions,
+            "code": ending["code"],
+            "caveats": ending["document"]["caveats"].as_array().map_or(0, Vec::len),
         })
-    };
-    read().unwrap_or_else(|error| match error.kind() {
-        io::ErrorKind::NotFound => String::new(),
-        _ => format!("[cannot read {}: {error}]", log.display()),
-    })
+    }
+
+    /// The last `limit` bytes that the action whose first event is at `position` has printed.
+    pub(super) fn log(&self, position: usize, limit: u64) -> String {
+        let progress = self.progress.lock().unwrap();
+        match progress.running.values().find(|(id, _)| *id == position) {
+            Some((_, path)) => super::logs::read_growing(path, limit),
+            None => progress.logs.read(position, limit),
+        }
+    }
 }

@@ -1,15 +1,18 @@
 //! Builds stages 0 to 2 under one setting, and says how the result departs from a reference.
 
 use std::cell::Cell;
+use std::fs;
 
 use super::confirm::Subject;
 use super::{COMMAND, suspect};
-use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::error::{Error, ErrorKind, IoContext, Result};
+use crate::base::files;
 use crate::base::tree::Difference;
 use crate::build::Builder;
 use crate::build::stage::Stage;
 use crate::check::chain::rebuild;
 use crate::check::conditions::{self, Condition, Setting, Variations};
+use crate::check::evidence;
 use crate::check::proof::compare;
 
 #[derive(Clone)]
@@ -110,9 +113,23 @@ impl<'a> Trials<'a> {
                     compare(&self.builder.project.manifest, &reference[2], &stages[2])?;
                 Ok((!differences.is_empty()).then_some(Change::Files(differences, stages)))
             }
-            Err(error) if error.kind == ErrorKind::Step => Ok(Some(Change::Failure(error))),
+            Err(error) if error.kind == ErrorKind::Step => {
+                Ok(Some(Change::Failure(self.keep_log(error)?)))
+            }
             Err(error) => Err(error),
         }
+    }
+
+    /// The next build would write over the log of this one's failure.
+    fn keep_log(&self, mut error: Error) -> Result<Error> {
+        if let Some(failure) = &mut error.failure {
+            let folder = evidence::folder(&self.builder.project, COMMAND);
+            let kept = folder.join(format!("build-{}.log", self.count()));
+            files::create_folder(&folder)?;
+            fs::copy(&failure.log, &kept).cannot("write", &kept)?;
+            failure.log = kept;
+        }
+        Ok(error)
     }
 }
 

@@ -3,14 +3,19 @@
 //! The manifest and the settings are read anew for every request, so an edit needs no restart.
 
 use std::panic::{self, AssertUnwindSafe};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::thread::{self, JoinHandle};
 
 use serde_json::{Map, Value, json};
 
-use super::choices::{Choices, Switches, Task, offers};
+use super::choices::{Choices, Edit, Switches, offers};
+use super::files;
+use super::history::History;
+use super::tasks::{Order, Task};
 use crate::web::Record;
-use crate::{Cancel, Diagnosis, Error, Event, Observer, Options, Project, Result, Settings};
+use crate::{
+    Cancel, Cleaning, Diagnosis, Error, Event, Observer, Options, Project, Result, Settings,
+};
 
 /// The exit code of a Rust program that panics.
 const CRASHED: u8 = 101;
@@ -29,25 +34,11 @@ pub(crate) struct App {
     runner: Arc<dyn Runner>,
     /// Locked while the settings file is written, too.
     switches: Mutex<Switches>,
-    /// Locked while `doctor` holds the project, so that a run need not say that it waits for it.
+    /// Locked while the server itself holds the project, so that a run need not say that it waits.
     diagnosis: Arc<Mutex<Option<Diagnosis>>>,
-    /// Stops that `doctor`.
+    /// Stops the `doctor` that holds it.
     examination: Mutex<Cancel>,
-    latest: Mutex<Option<Run>>,
-}
-
-struct Run {
-    /// From 1.
-    number: usize,
-    record: Arc<Record>,
-    cancel: Cancel,
-    thread: JoinHandle<()>,
-}
-
-impl Run {
-    fn is_running(&self) -> bool {
-        !self.record.has_ended()
-    }
+    history: Mutex<History>,
 }
 
 impl App {
@@ -57,39 +48,114 @@ impl App {
             switches: Mutex::default(),
             diagnosis: Arc::default(),
             examination: Mutex::default(),
-            latest: Mutex::default(),
+            history: Mutex::default(),
         }
     }
 
     /// Stops the run, if there is one, and waits until its processes are gone.
     pub fn close(&self) {
-        if let Some(run) = self.latest.lock().unwrap().take() {
-            run.cancel.cancel();
-            _ = run.thread.join();
-        }
+        self.history().close();
+    }
+
+    pub(super) fn history(&self) -> MutexGuard<'_, History> {
+        self.history.lock().unwrap()
     }
 
     pub(super) fn describe(&self) -> Result<Value> {
         let (project, choices) = self.choices()?;
-        let command = |task: Task| {
-            let line = self.runner.spell(&choices.arguments(task, &project.root));
-            (task.name().to_owned(), Value::from(line))
-        };
+        let mut commands = Map::new();
+        for task in Task::PLAIN {
+            let arguments = Order::Plain(task).arguments(&project, &choices)?;
+            commands.insert(task.name().to_owned(), self.runner.spell(&arguments).into());
+        }
         Ok(json!({
             "name": project.manifest.name.get_ref(),
+            "root": project.root.to_string_lossy(),
+            "manifest": project.manifest.digest(),
             "offers": offers(&project, &choices)?,
-            "commands": Map::from_iter(Task::ALL.map(command)),
+            "commands": commands,
             "choices": choices,
+            "archives": files::archives(&project),
         }))
     }
 
+    pub(super) fn edit(&self, edit: Edit) -> Result<Value> {
+        self.save(|project, saved| saved.edited(project, edit))
+    }
+
+    /// Replaces all choices at once.
     pub(super) fn choose(&self, choices: Choices) -> Result<Value> {
+        self.save(|project, _| choices.check(project).map(|()| choices))
+    }
+
+    pub(super) fn complete(&self, typed: &str) -> Result<Value> {
+        Ok(files::complete(&self.runner.open()?.0, typed).into())
+    }
+
+    /// What `doctor` finds, or last found if a run wants the project.
+    pub(super) fn diagnosis(&self) -> Option<Diagnosis> {
+        let mut last = self.diagnosis.lock().unwrap();
+        let give_way = Cancel::default();
+        *self.examination.lock().unwrap() = give_way.clone();
+        if self.history().is_running() {
+            return last.clone();
+        }
+        let diagnosis = crate::doctor(self.open_unless_held(&give_way));
+        if !give_way.is_cancelled() {
+            *last = Some(diagnosis);
+        }
+        last.clone()
+    }
+
+    /// What `clean` would remove.
+    pub(super) fn cleaning(&self) -> Result<Cleaning> {
+        self.examination.lock().unwrap().cancel();
+        let _turn = self.diagnosis.lock().unwrap();
+        let give_way = Cancel::default();
+        let (project, options) = self.open_unless_held(&give_way)?;
+        crate::clean_up(&project, &options, true).map_err(|error| match give_way.is_cancelled() {
+            true => {
+                Error::usage("another run is using the project or its store").help("wait for it")
+            }
+            false => error,
+        })
+    }
+
+    /// What has changed since the run `number` began.
+    pub(super) fn changes(&self, number: usize) -> Vec<String> {
+        let record = self.history().record(number);
+        let Some(basis) = record.and_then(|record| record.basis()) else {
+            return Vec::new();
+        };
+        let present = self.runner.open();
+        basis.changes(present.map(|(project, options)| (project, options.settings)))
+    }
+
+    /// Gives the number of the new run.
+    pub(super) fn start(&self, order: &Order) -> Result<usize> {
+        let (project, choices) = self.choices()?;
+        let arguments = order.arguments(&project, &choices)?;
+        let mut history = self.history();
+        if history.is_running() {
+            return Err(
+                Error::usage("another command is running").help("wait for it, or cancel it")
+            );
+        }
+        self.examination.lock().unwrap().cancel();
+        let record = Record::new(order.task().name(), self.runner.spell(&arguments));
+        let (record, cancel) = (Arc::new(record), Cancel::default());
+        let thread = self.spawn(arguments, cancel.clone(), record.clone());
+        Ok(history.add(record, cancel, thread))
+    }
+
+    fn save(&self, change: impl FnOnce(&Project, Choices) -> Result<Choices>) -> Result<Value> {
         {
             let mut switches = self.switches.lock().unwrap();
             let (project, _) = self.runner.open()?;
-            let (saved, chosen) = (Settings::load(&project.root)?, choices.switches);
+            let saved = Settings::load(&project.root)?;
+            let choices = change(&project, Choices::new(saved.clone(), *switches))?;
+            let chosen = choices.switches;
             let settings = choices.over(saved.clone());
-            project.manifest.check_settings(&settings)?;
             if settings != saved {
                 settings.save(&project.root)?;
             }
@@ -98,79 +164,12 @@ impl App {
         self.describe()
     }
 
-    /// What `doctor` finds, or last found if a run wants the project.
-    pub(super) fn diagnosis(&self) -> Option<Diagnosis> {
-        let mut last = self.diagnosis.lock().unwrap();
-        let give_way = Cancel::default();
-        *self.examination.lock().unwrap() = give_way.clone();
-        if self
-            .latest
-            .lock()
-            .unwrap()
-            .as_ref()
-            .is_some_and(Run::is_running)
-        {
-            return last.clone();
-        }
-        let opened = self.runner.open().map(|(project, mut options)| {
-            options.cancel = give_way.clone();
-            options.observer = Some(cancel_on_waiting(give_way.clone()));
-            (project, options)
-        });
-        let diagnosis = crate::doctor(opened);
-        if !give_way.is_cancelled() {
-            *last = Some(diagnosis);
-        }
-        last.clone()
-    }
-
-    /// Gives the number of the new run.
-    pub(super) fn start(&self, task: Task) -> Result<usize> {
-        let (project, choices) = self.choices()?;
-        let mut latest = self.latest.lock().unwrap();
-        if latest.as_ref().is_some_and(Run::is_running) {
-            return Err(
-                Error::usage("another command is running").help("wait for it, or cancel it")
-            );
-        }
-        self.examination.lock().unwrap().cancel();
-        let arguments = choices.arguments(task, &project.root);
-        let record = Arc::new(Record::new(task.name(), self.runner.spell(&arguments)));
-        let cancel = Cancel::default();
-        let number = latest.as_ref().map_or(1, |run| run.number + 1);
-        *latest = Some(Run {
-            number,
-            thread: self.spawn(arguments, cancel.clone(), record.clone()),
-            record,
-            cancel,
-        });
-        Ok(number)
-    }
-
-    /// Whether there was a run to cancel.
-    pub(super) fn cancel(&self) -> bool {
-        let latest = self.latest.lock().unwrap();
-        let running = latest.as_ref().filter(|run| run.is_running());
-        running.inspect(|run| run.cancel.cancel()).is_some()
-    }
-
-    /// The latest run, for a page that has the first `known` events of the run `number`.
-    pub(super) fn news(&self, number: usize, known: usize) -> Value {
-        let latest = self.latest.lock().unwrap();
-        let Some(run) = &*latest else {
-            return Value::Null;
-        };
-        let mut news = run
-            .record
-            .since(if run.number == number { known } else { 0 });
-        news["number"] = run.number.into();
-        news
-    }
-
-    pub(super) fn log(&self, number: usize, action: usize) -> Option<String> {
-        let latest = self.latest.lock().unwrap();
-        let run = latest.as_ref().filter(|run| run.number == number)?;
-        Some(run.record.log(action))
+    /// Sets `give_way` rather than wait: a run in a terminal may hold the project for hours.
+    fn open_unless_held(&self, give_way: &Cancel) -> Result<(Project, Options)> {
+        let (project, mut options) = self.runner.open()?;
+        options.cancel = give_way.clone();
+        options.observer = Some(cancel_on_waiting(give_way.clone()));
+        Ok((project, options))
     }
 
     fn choices(&self) -> Result<(Project, Choices)> {
@@ -192,7 +191,6 @@ impl App {
     }
 }
 
-/// A run in a terminal may hold the project for hours.
 fn cancel_on_waiting(cancel: Cancel) -> Observer {
     Arc::new(move |event| {
         if matches!(event, Event::Waiting { .. }) {

@@ -1,57 +1,48 @@
-//! What the user can choose on the page, and the command line that says the same.
+//! What the user can choose on the page, and how a choice changes the settings.
 
 use std::collections::BTreeMap;
-use std::env;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::config::manifest::Scope;
-use crate::{Project, Result, Settings, StageId};
-
-/// A command that has a button.
-#[derive(Clone, Copy, PartialEq, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub(super) enum Task {
-    Bootstrap,
-    Repro,
-    Dist,
-    Install,
-    Clean,
-}
-
-impl Task {
-    pub const ALL: [Task; 5] = [
-        Task::Bootstrap,
-        Task::Repro,
-        Task::Dist,
-        Task::Install,
-        Task::Clean,
-    ];
-
-    pub fn name(self) -> &'static str {
-        ["bootstrap", "repro", "dist", "install", "clean"][self as usize]
-    }
-}
+use crate::config::home;
+use crate::web::basis;
+use crate::{Error, Project, Result, Settings};
 
 /// The flags that the settings file does not keep, since one left on for good would mislead.
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub(super) struct Switches {
-    no_cache: bool,
-    test: bool,
-    allow_dirty: bool,
+    pub no_cache: bool,
+    pub test: bool,
+    pub allow_dirty: bool,
 }
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Choices {
-    targets: Vec<String>,
-    profile: Option<String>,
-    jobs: Option<NonZeroUsize>,
-    prefix: Option<PathBuf>,
-    variables: BTreeMap<String, String>,
+    pub targets: Vec<String>,
+    pub profile: Option<String>,
+    pub jobs: Option<NonZeroUsize>,
+    pub prefix: Option<PathBuf>,
+    pub variables: BTreeMap<String, String>,
     pub switches: Switches,
+}
+
+/// A change to what is chosen. The page sends one field at a time, so that it never undoes an
+/// edit of the file that it has not seen. No value stands for the default.
+#[derive(Clone, Deserialize)]
+#[serde(tag = "setting", rename_all = "snake_case")]
+pub(super) enum Edit {
+    Profile { value: Option<String> },
+    Jobs { value: Option<String> },
+    Prefix { value: Option<PathBuf> },
+    Variable { name: String, value: Option<String> },
+    Target { name: String, value: bool },
+    NoCache { value: bool },
+    Test { value: bool },
+    AllowDirty { value: bool },
 }
 
 impl Choices {
@@ -71,51 +62,65 @@ impl Choices {
         settings.targets = self.targets;
         settings.profile = self.profile;
         settings.jobs = self.jobs;
-        settings.prefix = self.prefix.map(expand_home);
+        settings.prefix = self.prefix;
         settings.variables = self.variables;
         settings
     }
 
-    /// The arguments that run `task` with these choices in the project at `root`.
-    pub fn arguments(&self, task: Task, root: &Path) -> Vec<String> {
-        use Task::{Bootstrap, Clean, Dist, Install, Repro};
+    pub fn check(&self, project: &Project) -> Result<()> {
+        if let Some(prefix) = &self.prefix {
+            typed_path(project, prefix)?;
+        }
+        let mut settings = Settings::default();
+        settings.profile = self.profile.clone();
+        settings.variables = self.variables.clone();
+        project.manifest.check_settings(&settings)
+    }
 
-        let mut words = vec![task.name().to_owned()];
-        if task == Clean {
-            return words;
+    /// Only the edit is checked, so that one bad setting does not stand in the way of the others.
+    pub fn edited(self, project: &Project, edit: Edit) -> Result<Choices> {
+        let nothing = Choices::new(Settings::default(), Switches::default());
+        nothing.with(edit.clone())?.check(project)?;
+        self.with(edit)
+    }
+
+    fn with(mut self, edit: Edit) -> Result<Choices> {
+        match edit {
+            Edit::Profile { value } => self.profile = value,
+            Edit::Jobs { value } => self.jobs = value.as_deref().map(jobs).transpose()?,
+            Edit::Prefix { value } => self.prefix = value,
+            Edit::Variable { name, value } => match value {
+                Some(value) => _ = self.variables.insert(name, value),
+                None => _ = self.variables.remove(&name),
+            },
+            Edit::Target { name, value } => {
+                self.targets.retain(|target| *target != name);
+                self.targets.extend(value.then_some(name));
+            }
+            Edit::NoCache { value } => self.switches.no_cache = value,
+            Edit::Test { value } => self.switches.test = value,
+            Edit::AllowDirty { value } => self.switches.allow_dirty = value,
         }
-        words.extend(self.profile.iter().map(|name| format!("--profile={name}")));
-        words.extend(self.jobs.iter().map(|jobs| format!("--jobs={jobs}")));
-        for (name, value) in &self.variables {
-            words.extend(["--set".to_owned(), format!("{name}={value}")]);
-        }
-        if matches!(task, Bootstrap | Dist) {
-            words.extend(
-                self.targets
-                    .iter()
-                    .map(|target| format!("--target={target}")),
-            );
-        }
-        if let (Install, Some(prefix)) = (task, &self.prefix) {
-            words.push(format!("--prefix={}", root.join(prefix).display()));
-        }
-        let switches = [
-            ("--no-cache", self.switches.no_cache && task != Repro),
-            ("--test", self.switches.test && task == Bootstrap),
-            ("--allow-dirty", self.switches.allow_dirty && task == Dist),
-        ];
-        let given = switches.iter().filter(|(_, is_given)| *is_given);
-        words.extend(given.map(|(flag, _)| (*flag).to_owned()));
-        words
+        Ok(self)
     }
 }
 
-/// People type `~/.local` here as they would in a shell.
-fn expand_home(path: PathBuf) -> PathBuf {
-    match (path.strip_prefix("~"), env::home_dir()) {
-        (Ok(below), Some(home)) => home.join(below),
-        _ => path,
+/// A larger number would not fit in the settings file.
+fn jobs(text: &str) -> Result<NonZeroUsize> {
+    let jobs = text.parse::<u32>().ok();
+    jobs.and_then(|jobs| NonZeroUsize::new(jobs as usize))
+        .ok_or_else(|| Error::usage(format!("`{text}` is not a number of jobs, from 1 up")))
+}
+
+/// Where a path leads that was typed into a field. People type there as they would in a shell.
+pub(super) fn typed_path(project: &Project, path: &Path) -> Result<PathBuf> {
+    let located = project.root.join(home::expand(path)?);
+    let shown = path.to_string_lossy();
+    if shown.contains('$') && !shown.starts_with("./") && !located.exists() {
+        let error = Error::usage(format!("`{shown}` has a `$`, which only a shell expands"));
+        return Err(error.help("write the whole path"));
     }
+    Ok(located)
 }
 
 /// What there is to choose from.
@@ -124,13 +129,7 @@ pub(super) fn offers(project: &Project, choices: &Choices) -> Result<Value> {
     // What an empty field stands for: the profile and the environment have a say.
     let mut settings = Settings::default();
     settings.profile = choices.profile.clone();
-    let defaults = manifest.variables_in(
-        Scope {
-            stage: &StageId::Number(2),
-            settings: &settings,
-        },
-        &Default::default(),
-    )?;
+    let defaults = basis::variables(project, &settings)?;
     let variables = manifest.variables.iter().map(|(name, variable)| {
         json!({
             "name": name.get_ref(),

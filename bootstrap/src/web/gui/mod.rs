@@ -2,8 +2,11 @@
 
 mod app;
 mod choices;
+mod files;
 mod guard;
+mod history;
 mod server;
+mod tasks;
 
 pub(crate) use app::{App, Runner};
 pub(crate) use server::listen;

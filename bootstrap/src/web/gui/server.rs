@@ -15,6 +15,7 @@ use serde_json::{Value, json};
 use super::App;
 use super::guard::{Guard, check_source};
 use crate::web::html;
+use crate::web::logs::END_BYTES;
 use crate::{Error, Result};
 
 const LONGEST_BODY: u64 = 1 << 20;
@@ -62,15 +63,28 @@ fn respond(guard: &Guard, app: &App, request: &mut Request<Body>) -> Response<Bo
     }
     let route = format!("{} {}", request.method(), request.uri().path());
     let number = |name| parameter(request, name).parse().unwrap_or_default();
+    let log = |limit| {
+        let record = app.history().record(number("run"));
+        record.map(|record| record.log(number("action"), limit))
+    };
     let answer = match route.as_str() {
         "GET /" => return finish(start(StatusCode::OK), "text/html", html::gui()),
         "GET /api/project" => app.describe(),
         "GET /api/doctor" => Ok(json!(app.diagnosis())),
-        "GET /api/run" => Ok(app.news(number("run"), number("known"))),
-        "GET /api/log" => Ok(app.log(number("run"), number("action")).into()),
+        "GET /api/cleaning" => app.cleaning().map(|cleaning| json!(cleaning)),
+        "GET /api/run" => Ok(app.history().news(number("run"), number("known"))),
+        "GET /api/earlier" => Ok(app.history().recall(number("run"))),
+        "GET /api/changes" => Ok(app.changes(number("run")).into()),
+        "GET /api/log" => Ok(log(END_BYTES).into()),
+        "GET /api/whole-log" => {
+            let text = log(u64::MAX).unwrap_or_else(|| "This run is no longer kept.\n".to_owned());
+            return finish(start(StatusCode::OK), "text/plain", text);
+        }
+        "POST /api/paths" => body(request).and_then(|typed: String| app.complete(&typed)),
+        "POST /api/edit" => body(request).and_then(|edit| app.edit(edit)),
         "POST /api/choices" => body(request).and_then(|choices| app.choose(choices)),
-        "POST /api/start" => body(request).and_then(|task| app.start(task).map(Value::from)),
-        "POST /api/cancel" => Ok(app.cancel().into()),
+        "POST /api/start" => body(request).and_then(|order| app.start(&order).map(Value::from)),
+        "POST /api/cancel" => Ok(app.history().cancel().into()),
         _ => {
             return finish(
                 start(StatusCode::NOT_FOUND),

@@ -1,11 +1,19 @@
 // Starts the page of `--report`, from the run that is written into it.
 
-import { byId, show } from "./dom.js";
-import { Run } from "./run.js";
-import { RunView } from "./view.js";
+import { byId, show } from "./common/dom.js";
+import { Run } from "./run/run.js";
+import { RunView } from "./run/view.js";
 
-/** @type {News & { logs: Record<number, string> }} */
+/** @type {News & { logs: Record<number, string>, whole_logs: Record<number, string> }} */
 const recorded = JSON.parse(byId("data").textContent ?? "");
 
+const view = new RunView({
+  readLog: async (_, action) => recorded.logs[action.id] ?? "",
+  wholeLog(_, action) {
+    const text = recorded.whole_logs[action.id];
+    return text && URL.createObjectURL(new Blob([text], { type: "text/plain; charset=utf-8" }));
+  },
+});
+
 show(byId("name"), recorded.project?.name);
-new RunView(async (_, action) => recorded.logs[action.id] ?? "").draw(new Run(recorded));
+view.draw(new Run(recorded));

@@ -1,6 +1,7 @@
 // The JSON that the program sends, and what the page makes of it. Only the type checker reads this.
 
 type Child = Node | string | number | false | null | undefined | Child[];
+type Attributes = Record<string, string | number | boolean | null | undefined>;
 type Tone = "good" | "bad" | "warn" | "busy" | "plain";
 
 type ActionId = { stage: string; step: string; input: string | null };
@@ -16,7 +17,7 @@ type StageReport = {
 };
 
 type RunEvent = { at: number } & (
-  | { event: "stage-started"; stage: string; steps: string[] }
+  | { event: "stage-started"; stage: string; steps: string[]; scripts: string[] | null }
   | { event: "step-started"; step: string; actions: number; cached: number }
   | { event: "action-started"; action: ActionId; reasons: string[]; log: string; worker: number }
   | { event: "action-finished"; id: number; succeeded: boolean; stopped: boolean }
@@ -24,11 +25,13 @@ type RunEvent = { at: number } & (
   | { event: "note" | "waiting"; message: string }
 );
 
+type Place = { file: string; line: number; column: number; text: string };
+type Failure = { action: ActionId; command: string; tail: string; log: string; rerun: string | null };
 type Problem = {
   message: string;
   help?: string | null;
-  place?: { file: string; line: number; column: number; text: string } | null;
-  failure?: { action: ActionId; command: string; tail: string; log: string; rerun: string | null } | null;
+  place?: Place | null;
+  failure?: Failure | null;
 };
 
 type DiffRow = { left: string | null; right: string | null; changed: boolean };
@@ -47,6 +50,8 @@ type Diff = { left: string; right: string; files: FileDiff[] };
 type Evidence = { folder: string; diff: Diff };
 type TreeEntry = { file?: { digest: string; executable: boolean }; link?: string } | "folder" | null;
 
+type Archive = { name: string; digest: string; size: number };
+
 /** What `--json` prints. Each command has some of these keys. */
 type Result = {
   error?: Problem;
@@ -57,13 +62,14 @@ type Result = {
   stages?: StageReport[];
   differences?: { path: string; left: TreeEntry; right: TreeEntry }[];
   evidence?: Evidence | null;
+  manifest?: string;
   sources?: string;
   tools?: { name: string; paths: string[]; digest: string }[];
   conditions?: { condition: string; status: string; detail: string }[];
   findings?: { conditions: string[]; next_step: string; evidence: Evidence | null; error: Problem | null }[];
   given?: string;
   built?: string;
-  archives?: { name: string; digest: string; size: number }[];
+  archives?: Archive[];
   folder?: string;
   dirty?: boolean;
   compiler?: string;
@@ -72,16 +78,34 @@ type Result = {
 };
 type Ending = { code: number; document: Result; at: number };
 
+/** What a run was made from. `chosen` names the variables that the user set. */
+type Basis = {
+  name: string;
+  root: string;
+  profile: string | null;
+  variables: Record<string, string>;
+  chosen: string[];
+};
+type RunSummary = {
+  number: number;
+  task: string;
+  started: number;
+  actions: number;
+  code: number | null;
+  caveats: number;
+};
+
 /** A run as the program sends it: whole in a report, and piece by piece to the live page. */
 type News = {
   number?: number;
   task: string;
   command: string;
-  project: { name: string; root: string } | null;
+  project: Basis | null;
   started: number;
   now: number;
   events: RunEvent[];
   ending: Ending | null;
+  runs?: RunSummary[];
 };
 
 type State = "waiting" | "running" | "done" | "failed" | "stopped";
@@ -99,6 +123,11 @@ type Action = ActionId & {
   state: State;
 };
 
+/** Where the user is in a run's view. `visited` is the action that last had the focus. */
+type Browsing = { filter: string; rows: number; visited?: number };
+/** The buttons that the live page adds to a run. */
+type Extras = { offers?: Child; lastWork?: Child };
+
 type Variable = { name: string; default: string; help: string | null; choices: string[] };
 type Choices = {
   targets: string[];
@@ -106,10 +135,16 @@ type Choices = {
   jobs: number | null;
   prefix: string | null;
   variables: Record<string, string>;
-  switches: { no_cache: boolean; test: boolean; allow_dirty: boolean };
+  switches: Record<string, boolean>;
 };
+type Edit = { setting: string; name?: string; value: string | boolean | null };
+type Order = string | { task: string; answers: Record<string, string | boolean> };
+type Cleaning = { freed_bytes: number; removed: { path: string; bytes: number }[]; kept: string[] };
 type Project = {
   name: string;
+  root: string;
+  manifest: string;
+  archives: Archive[];
   offers: {
     targets: string[];
     profiles: string[];

@@ -18,6 +18,9 @@ use crate::project::wait_until;
 pub const TAB: char = '\u{e004}';
 pub const ENTER: char = '\u{e007}';
 pub const ESCAPE: char = '\u{e00c}';
+pub const RIGHT: char = '\u{e014}';
+/// Ctrl-A, so that what is typed next replaces a field's text.
+pub const SELECT_ALL: &str = "\u{e009}a\u{e000}";
 
 /// There to end a broken test, and far beyond what a loaded machine needs.
 const PATIENCE: Duration = Duration::from_secs(120);
@@ -91,9 +94,54 @@ impl Browser {
         self.post("/actions", json!({ "actions": [keyboard] }));
     }
 
-    pub fn confirm(&self) {
-        wait_until("the page asked", || {
-            self.send("/alert/accept", json!({})).status == 200
+    /// Two clicks, with `between` called before the second.
+    pub fn double_click(&self, selector: &str, between: impl FnOnce()) {
+        let click = "document.querySelector(arguments[0])
+            .dispatchEvent(new MouseEvent('click', { bubbles: true, detail: COUNT }))";
+        self.sees(selector, "");
+        self.evaluate(&click.replace("COUNT", "1"), selector);
+        between();
+        self.evaluate(&click.replace("COUNT", "2"), selector);
+    }
+
+    /// Presses a Copy button, and gives what is then on the clipboard.
+    #[track_caller]
+    pub fn copy(&self, selector: &str) -> Value {
+        let permission = json!({ "descriptor": { "name": "clipboard-read" }, "state": "granted" });
+        self.post("/permissions", permission);
+        self.click(selector);
+        self.sees("#toast", "Copied");
+        self.evaluate("return navigator.clipboard.readText()", "")
+    }
+
+    /// Follows a link that opens a new tab, and stays there.
+    #[track_caller]
+    pub fn follow(&self, selector: &str) {
+        self.click(selector);
+        let tabs = || self.ask("GET", "/window/handles", Value::Null).json()["value"].take();
+        wait_until("a tab opened", || !tabs()[1].is_null());
+        self.post("/window", json!({ "handle": tabs()[1] }));
+    }
+
+    pub fn focus(&self) -> String {
+        let id = self.evaluate("return document.activeElement.id", "");
+        id.as_str().unwrap().to_owned()
+    }
+
+    /// What a field holds.
+    pub fn value(&self, selector: &str) -> Value {
+        self.sees(selector, "");
+        self.evaluate(
+            "return document.querySelector(arguments[0]).value",
+            selector,
+        )
+    }
+
+    /// Waits until nothing that matches can be seen.
+    #[track_caller]
+    pub fn loses(&self, selector: &str) {
+        wait_until(&format!("`{selector}` went away"), || {
+            self.texts(selector).is_empty()
         });
     }
 
@@ -136,6 +184,14 @@ impl Browser {
         assert_eq!(self.errors(), [""; 0]);
     }
 
+    /// The browser logs each request that the server refuses.
+    #[track_caller]
+    pub fn has_only_refusals(&self) {
+        let mut errors = self.errors();
+        errors.retain(|error| !error.to_string().contains("400 (Bad Request)"));
+        assert_eq!(errors, [""; 0]);
+    }
+
     #[track_caller]
     fn element(&self, selector: &str) -> String {
         self.sees(selector, "");
@@ -149,13 +205,13 @@ impl Browser {
 
     #[track_caller]
     fn post(&self, command: &str, body: Value) -> Value {
-        let response = self.send(command, body);
+        let response = self.ask("POST", command, body);
         assert_eq!(response.status, 200, "{command}: {}", response.body);
         response.json()["value"].take()
     }
 
-    fn send(&self, command: &str, body: Value) -> http::Response {
-        let line = format!("POST {}{command}", self.session);
+    fn ask(&self, method: &str, command: &str, body: Value) -> http::Response {
+        let line = format!("{method} {}{command}", self.session);
         http::request(
             self.port,
             &line,

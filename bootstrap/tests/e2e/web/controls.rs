@@ -1,7 +1,9 @@
 //! The page's settings, what it shows of `doctor`, and its other buttons.
 
-use super::Gui;
-use super::browser::{Browser, TAB};
+use bootlace::Digest;
+
+use super::browser::TAB;
+use super::page_of;
 use crate::project::Project;
 use crate::release::{WINDOWS, releasable};
 
@@ -15,8 +17,7 @@ fn choices_reach_the_run_and_the_command_line() {
          [[override]]\nprofile = 'high'\nvariables = { level = '9' }",
     );
     project.write("bootlace.local.toml", "variables.lines = '''a\nb'''");
-    let gui = Gui::start(&project);
-    let Some(page) = Browser::open(&gui.url) else {
+    let Some((_gui, page)) = page_of(&project) else {
         return;
     };
     page.sees("#doctor .good", "ready");
@@ -28,7 +29,7 @@ fn choices_reach_the_run_and_the_command_line() {
     page.click("#start-bootstrap");
     page.sees("#verdict h2", "Fixpoint");
     let command =
-        "bootlace bootstrap --profile=high --jobs=3 --set 'lines=a\nb' --set 'word=it'\\''s $HOME'";
+        "bootlace bootstrap --profile=high --jobs=3 --set lines='a\nb' --set word=\"it's \"'$HOME'";
     assert_eq!(page.texts("#verdict .command code"), [command]);
     assert_eq!(page.texts("#commands code")[0], command);
     assert_eq!(project.read(".bootlace/stage2/chosen"), "it's $HOME 9\n");
@@ -51,22 +52,24 @@ fn dist_install_repro_and_clean_do_their_work() {
         "[dist]",
         &format!("[dist]\ntargets = ['other', '{WINDOWS}']"),
     );
-    let gui = Gui::start(&project);
-    let Some(page) = Browser::open(&gui.url) else {
+    let Some((_gui, page)) = page_of(&project) else {
         return;
     };
-    page.click(&format!("[value={WINDOWS}]"));
-    page.click("[name=allow_dirty]");
+    page.click(&format!("#target-{WINDOWS}"));
+    page.click("#allow_dirty");
     page.click("#start-dist");
     page.sees("#verdict.good h2", "Released");
-    let archives = page.texts("#archives code");
+    let archives = page.texts("#archives .name");
     assert_eq!(archives.len(), 2);
     assert_eq!(archives[0], format!("toy-1.2.0-{WINDOWS}.zip"));
-    assert!(project.path("dist").join(&archives[0]).is_file());
+    let archive = std::fs::read(project.path("dist").join(&archives[0])).unwrap();
+    let checksum = Digest::of(archive).to_string();
+    assert_eq!(page.copy("#archives .copy"), checksum);
 
     page.click("#start-install");
     page.sees("#problem", "choose an install folder");
     page.type_into("#prefix", "../prefix");
+    page.loses("#problem");
     page.click("#start-install");
     page.sees("#verdict.good h2", "Installed");
     assert!(project.outside("prefix/lib/link").is_file());
@@ -75,9 +78,16 @@ fn dist_install_repro_and_clean_do_their_work() {
     page.sees("#verdict.good h2", "Reproducible");
     page.sees("#conditions tr", "umask");
 
+    project.write(".bootlace/notes.txt", "mine");
     page.click("#start-clean");
-    page.confirm();
+    page.sees("#removed", ".bootlace/stage2");
+    assert_eq!(page.texts("#kept li"), [".bootlace/notes.txt"]);
+    assert!(project.path(".bootlace/stage2").exists());
+    page.click("#confirm");
     page.sees("#verdict.good h2", "Cleaned");
     assert!(!project.path(".bootlace/stage2").exists());
+    assert_eq!(project.read(".bootlace/notes.txt"), "mine");
+    assert!(page.texts("#release .name").contains(&archives[0]));
+    assert!(page.texts("#release .digest").contains(&checksum));
     page.has_no_errors();
 }

@@ -11,7 +11,7 @@ use crate::project::{Gate, Project};
 const REPORT: &str = "reports/run.html";
 
 /// Runs a command with `--report`, and gives the report's address.
-fn report(project: &Project, command: &[&str], code: i32) -> String {
+pub fn report(project: &Project, command: &[&str], code: i32) -> String {
     project
         .run(&[command, &["--report", REPORT]].concat())
         .exits(code);
@@ -81,7 +81,7 @@ fn a_bad_file_name_is_refused_before_the_build() {
 }
 
 #[test]
-fn of_a_long_log_the_end_is_kept() {
+fn a_long_log_is_kept_whole_while_there_is_room() {
     let project = Project::toy_with("seq 200000");
     report(&project, &["bootstrap"], 0);
     let run = recorded(&project);
@@ -91,6 +91,12 @@ fn of_a_long_log_the_end_is_kept() {
         assert!(log.starts_with("[the first ") && log.ends_with("\n200000\n"));
         assert!(log.len() < 70_000);
     }
+    assert_eq!(run["whole_logs"].as_object().unwrap().len(), 3);
+
+    project.replace("bootstrap.toml", "200000", "800000");
+    report(&project, &["bootstrap"], 0);
+    let run = recorded(&project);
+    assert_eq!(run["whole_logs"].as_object().unwrap().len(), 1);
 }
 
 #[test]
@@ -119,7 +125,7 @@ fn reports_of_bootstrap_repro_and_verify_open_from_a_file() {
     let address = report(&project, &["verify", ".bootlace/stage2/toy"], 0);
     fs::remove_dir_all(project.path(".bootlace")).unwrap();
     page.visit(&address);
-    page.sees("#verdict.good h2", "Verified");
+    page.sees("#verdict.warn h2", "Verified, with 1 caveat");
     page.sees("#materials", "the sources");
     page.type_into("#filter", "build");
     page.click("#actions button");

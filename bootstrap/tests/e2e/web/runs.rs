@@ -3,18 +3,11 @@
 use std::fs;
 
 use bootlace::Digest;
+use serde_json::Value;
 
-use super::browser::{Browser, ENTER, ESCAPE, TAB};
-use super::{Gui, MARKUP, diverging};
+use super::browser::{Browser, ENTER, ESCAPE, RIGHT, TAB};
+use super::{Gui, MARKUP, bootstrapping, diverging, page_of};
 use crate::project::{Gate, Project};
-
-/// The page of `project`, with Bootstrap pressed.
-fn bootstrapping(project: &Project) -> Option<(Gui, Browser)> {
-    let gui = Gui::start(project);
-    let page = Browser::open(&gui.url)?;
-    page.click("#start-bootstrap");
-    Some((gui, page))
-}
 
 #[test]
 #[ignore = "needs Chromium"]
@@ -42,12 +35,19 @@ fn a_run_is_followed_to_its_fixpoint_across_a_reload() {
     page.sees("#verdict.good h2", "Fixpoint");
     page.sees("#verdict", "The proven compiler is in .bootlace/stage2.");
     let digest = Digest::of(project.read(".bootlace/stage2/toy")).to_string();
-    let shown = page.texts("#hashes tbody tr:first-child .digest");
-    assert_eq!(shown.concat().replace('\n', ""), digest.repeat(2));
+    let shown = page.texts("#hashes .comparison:first-of-type .digest");
+    assert_eq!(shown, [digest.as_str(); 2]);
     assert_eq!(page.texts("#timeline .bar").len(), 4);
 
+    // Stage 1 saw the gate open, so its result was not stored.
+    project.bootstrap().exits(0);
     page.click("#start-bootstrap");
     page.sees(".stage:last-child", "0 ran, 1 cached");
+    page.sees("#last-work", "");
+    page.reload();
+    page.click("#last-work");
+    page.sees(".stage:last-child", "1 ran, 0 cached");
+    assert_eq!(page.texts("#timeline .bar").len(), 4);
     page.has_no_errors();
 }
 
@@ -130,15 +130,15 @@ fn cancel_ends_the_processes_and_the_next_run_works() {
 #[ignore = "needs Chromium"]
 fn the_keyboard_is_enough() {
     let project = Project::toy_with("echo built");
-    let gui = Gui::start(&project);
-    let Some(page) = Browser::open(&gui.url) else {
+    project.write("src/2.txt", "");
+    project.add_tables("[[stage]]\neach = 'src/*.txt'\nrun = 'true'");
+    let Some((_gui, page)) = page_of(&project) else {
         return;
     };
-    let focus = || page.evaluate("return document.activeElement.id", "");
     let tab_to = |id: &str| {
-        let is_reached = (0..20).any(|_| {
+        let is_reached = (0..30).any(|_| {
             page.press(TAB);
-            focus().as_str().unwrap().starts_with(id)
+            page.focus().starts_with(id)
         });
         assert!(is_reached, "Tab does not lead to {id}");
     };
@@ -146,18 +146,91 @@ fn the_keyboard_is_enough() {
     tab_to("start-bootstrap");
     page.press(ENTER);
     page.sees("#verdict h2", "Fixpoint");
-    assert_eq!(focus(), "start-bootstrap");
+    assert_eq!(page.focus(), "start-bootstrap");
 
-    tab_to("filter");
-    "stage2".chars().for_each(|letter| page.press(letter));
-    page.sees("#actions", "1 of 1 action");
-    tab_to("action-");
-    let opener = focus();
+    tab_to("bar-");
+    page.press(RIGHT);
+    page.sees(".bar:focus[aria-label^='stage 1: build (']", "");
+    let opener = page.focus();
     page.press(ENTER);
     page.sees("#output", "built");
-    assert_eq!(focus(), "output");
+    assert_eq!(page.focus(), "output");
     page.press(ESCAPE);
-    assert_eq!(focus(), opener);
+    assert_eq!(page.focus(), opener);
+
+    tab_to("filter");
+    "stage 2".chars().for_each(|letter| page.press(letter));
+    page.sees("#actions", "2 of 2 actions");
+    assert_eq!(page.texts("#actions td:first-child"), ["stage 2"; 2]);
+    tab_to("action-");
+    page.has_no_errors();
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn the_focus_stays_on_its_action_while_the_others_overtake_it() {
+    let project = Project::units();
+    let gate = Gate::new(&project);
+    let wait = format!(
+        "[ \"$stem\" != b ] || {{ {}; }}; sleep 0.05;",
+        gate.script()
+    );
+    project.replace("bootstrap.toml", "'cat ", &format!("'{wait} cat "));
+    let Some((_gui, page)) = bootstrapping(&project) else {
+        return;
+    };
+    gate.wait();
+    page.sees("#actions .busy", "running");
+    page.type_into("#actions tbody tr:last-child button", "");
+    let focused = page.focus();
+    assert!(focused.starts_with("action-"));
+    gate.open();
+    page.sees("#verdict h2", "Fixpoint");
+    assert_eq!(page.focus(), focused);
+
+    page.type_into("#more", &ENTER.to_string());
+    page.loses("#more");
+    page.sees("#actions:focus-within", "");
+    page.has_no_errors();
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn a_double_click_starts_one_run() {
+    let project = Project::toy();
+    let Some((gui, page)) = page_of(&project) else {
+        return;
+    };
+    // A run with little to do is over before the second click.
+    page.double_click("#start-bootstrap", || page.sees("#verdict h2", "Fixpoint"));
+    page.click("#start-clean");
+    page.sees("#removed", "stage2");
+    assert_eq!(gui.ask("GET /api/run", Value::Null).json()["number"], 1);
+    page.has_no_errors();
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn a_diagnosis_says_what_it_tries_and_rows_of_hex_do_not_wrap() {
+    let project = Project::toy_with("head -c 64 /dev/urandom > $out/noise; SCRIPT");
+    let (gate, builds) = (Gate::new(&project), project.outside("builds"));
+    let script = format!(
+        "echo >> {0}; [ $(wc -l < {0}) -lt 5 ] || {{ {1}; }}",
+        builds.display(),
+        gate.script()
+    );
+    project.replace("bootstrap.toml", "SCRIPT", &script);
+    let Some((_gui, page)) = bootstrapping(&project) else {
+        return;
+    };
+    gate.wait();
+    page.sees("#verdict .summary", " · stage 3: build");
+    gate.open();
+    page.sees("#verdict.bad h2", "Nondeterministic");
+    let lines = "return [...document.querySelectorAll(arguments[0])].map(
+        (cell) => Math.round(cell.offsetHeight / parseFloat(getComputedStyle(cell).lineHeight)))";
+    let lines = page.evaluate(lines, "#differences :is(.del, .ins)");
+    assert!(lines[0] == 1 && lines.as_array().unwrap().iter().all(|count| count == 1));
     page.has_no_errors();
 }
 

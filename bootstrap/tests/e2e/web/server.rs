@@ -9,12 +9,18 @@ use serde_json::{Value, json};
 use super::{Gui, http};
 use crate::project::{Gate, Project, wait_until};
 
-const ROUTES: [&str; 8] = [
+const ROUTES: [&str; 14] = [
     "GET /",
     "GET /api/project",
     "GET /api/doctor",
     "GET /api/run",
     "GET /api/log",
+    "GET /api/whole-log",
+    "GET /api/earlier",
+    "GET /api/changes",
+    "GET /api/cleaning",
+    "POST /api/paths",
+    "POST /api/edit",
     "POST /api/choices",
     "POST /api/start",
     "POST /api/cancel",
@@ -179,6 +185,20 @@ fn there_is_one_run_at_a_time_and_ctrl_c_ends_it() {
     kill_process(Pid::from_child(&gui.process), Signal::INT).unwrap();
     assert_eq!(gui.process.wait().unwrap().code(), Some(130));
     assert!(!fs::exists(format!("/proc/{}", project.read(id).trim())).unwrap());
+}
+
+#[test]
+fn idle_runs_do_not_push_out_the_last_one_that_worked() {
+    let project = Project::toy();
+    let gui = Gui::start(&project);
+    let news = || gui.ask("GET /api/run", Value::Null).json();
+    for _ in 0..10 {
+        gui.ask("POST /api/start", json!("bootstrap"));
+        wait_until("the run ended", || !news()["ending"].is_null());
+    }
+    let runs = news()["runs"].take();
+    let numbers = runs.as_array().unwrap().iter().map(|run| &run["number"]);
+    assert_eq!(numbers.collect::<Vec<_>>(), [1, 4, 5, 6, 7, 8, 9, 10]);
 }
 
 #[test]

@@ -1,0 +1,84 @@
+// The digests that were compared, one above the other, and those of a release.
+
+import { h } from "../common/dom.js";
+import { count, size } from "../common/format.js";
+import { badge, card, digestLine } from "../common/parts.js";
+
+/** @import { Run } from "./run.js" */
+
+const DIFFERENCES_LISTED = 8;
+
+/**
+ * @param {Run} run
+ * @param {Result} result
+ */
+export function hashCards(run, result) {
+  const pairs = [givenAgainstBuilt(result), stageAgainstStage(run, result)].filter(Boolean);
+  return [
+    result.archives && card("archives", "Archives", archiveList(result.archives)),
+    pairs.length > 0 && card("hashes", ["Hashes ", h("span.hint", {}, "SHA-256")], pairs),
+  ];
+}
+
+/** @param {Archive[]} archives */
+export function archiveList(archives) {
+  /** @param {Archive} archive */
+  const item = ({ name, digest, size: bytes }) =>
+    h(
+      "li",
+      {},
+      h("code.name", {}, name),
+      h("span.hint", {}, size(bytes)),
+      digestLine(digest, `the SHA-256 of ${name}`),
+    );
+  return h("ul.archives", {}, archives.map(item));
+}
+
+/** @param {Result} result */
+function givenAgainstBuilt({ given, built }) {
+  return given && built && comparison("the file", ["given", "built"], [given, built]);
+}
+
+/**
+ * @param {Run} run
+ * @param {Result} result
+ */
+function stageAgainstStage(run, { error, differences = [] }) {
+  // The first of each: a diagnosis builds them again.
+  const [left, right] = ["stage2", "stage3"].map((id) => run.stages.find((stage) => stage.id === id)?.report);
+  if (error || !left || !right) return null;
+  const isOnlyUncompared = run.ending?.code === 0 && left.digest !== right.digest;
+  const sides = ["stage 2", "stage 3"];
+  const listed = differences.slice(0, DIFFERENCES_LISTED);
+  const unlisted = differences.length - listed.length;
+  return [
+    comparison("the compiler", sides, [left.compiler ?? "", right.compiler ?? ""]),
+    comparison(left.files > 1 ? `all ${left.files} files` : "all files", sides, [left.digest, right.digest]),
+    listed.map((file) => comparison(h("code", {}, file.path), sides, [file.left, file.right].map(describeEntry))),
+    unlisted > 0 && h("p.hint", {}, `and ${count(unlisted, "more file")}`),
+    isOnlyUncompared &&
+      h("p.hint", {}, "Only files that the manifest's ", h("code", {}, "compare"), " leaves out differ."),
+  ];
+}
+
+/**
+ * @param {Child} name
+ * @param {string[]} sides
+ * @param {string[]} digests
+ */
+function comparison(name, sides, digests) {
+  const lines = sides.map((side, index) => [
+    h("span.hint", {}, side),
+    digestLine(digests[index], `the digest: ${side}`),
+  ]);
+  const result = digests[0] === digests[1] ? badge("good", "equal") : badge("bad", "differs");
+  return h("div.comparison", {}, h("h3", {}, name), h("div.sides", {}, lines), result);
+}
+
+/** @param {TreeEntry} entry */
+function describeEntry(entry) {
+  if (entry === null) return "absent";
+  if (entry === "folder") return "an empty folder";
+  if (!entry.file) return `a link to ${entry.link}`;
+  return entry.file.digest + (entry.file.executable ? " +x" : "");
+}
