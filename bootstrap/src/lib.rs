@@ -51,6 +51,7 @@ mod web;
 pub mod cli;
 
 pub use base::cancel::Cancel;
+pub use base::caveat::CaveatKind;
 pub use base::digest::Digest;
 pub use base::error::{Error, ErrorKind, Failure, Place, Result};
 pub use base::event::{Event, Observer, StageReport};
@@ -62,6 +63,7 @@ pub use build::materials::{Materials, OutsideFolder};
 pub use build::seed::{SeedKind, SeedLink};
 pub use build::stage::Stage;
 pub use build::tools::FoundTool;
+pub use check::audit::{Accepted, Audit, Caveat};
 pub use check::bisect::{BisectOptions, BisectVerdict, Bisection, Culprit};
 pub use check::conditions::Condition;
 pub use check::doctor::{Check, Diagnosis};

@@ -10,6 +10,7 @@ use crate::base::tree::{Difference, Tree};
 use crate::build::Builder;
 use crate::build::materials::Materials;
 use crate::build::stage::Stage;
+use crate::check::audit::{Audit, audit};
 use crate::check::bisect::{self, BisectOptions, Bisection};
 use crate::check::doctor::{Diagnosis, examine};
 use crate::check::promote::{self, Promotion};
@@ -56,6 +57,11 @@ impl Session {
     /// The sources, and the tools that `stages` used.
     pub fn materials<'a>(&self, stages: impl IntoIterator<Item = &'a Stage>) -> Materials {
         self.builder.materials(stages)
+    }
+
+    /// What `stages` leave open: those of a proof, and any that were built with it.
+    pub fn audit<'a>(&self, stages: impl IntoIterator<Item = &'a Stage>) -> Result<Audit> {
+        audit(&self.builder, stages)
     }
 
     /// Builds stages 0 to 3, and compares the last two.

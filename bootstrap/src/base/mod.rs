@@ -1,6 +1,7 @@
 //! What every layer speaks of: digests, trees, patterns, errors, events and cancelling.
 
 pub mod cancel;
+pub mod caveat;
 pub mod digest;
 pub mod error;
 pub mod event;

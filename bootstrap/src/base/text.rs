@@ -18,3 +18,19 @@ pub(crate) fn inert(text: &str) -> String {
     }
     shown
 }
+
+/// The first few of `names` in backticks, as in "`a`, `b` and 7 more".
+pub(crate) fn some_of(names: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    const SHOWN: usize = 5;
+    let mut names = names.into_iter();
+    let shown = names.by_ref().take(SHOWN);
+    let mut parts: Vec<String> = shown.map(|name| format!("`{}`", name.as_ref())).collect();
+    match names.count() {
+        0 => {}
+        more => parts.push(format!("{more} more")),
+    }
+    match parts.split_last() {
+        Some((last, others)) if !others.is_empty() => format!("{} and {last}", others.join(", ")),
+        _ => parts.concat(),
+    }
+}

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::tools::FoundTool;
+use crate::base::caveat::Lineage;
 use crate::base::digest::Digest;
 use crate::base::error::Result;
 use crate::base::event::StageReport;
@@ -59,6 +60,7 @@ pub struct Stage {
     pub compiler: String,
     /// Its actions, by step and then by input.
     pub(crate) actions: Vec<Finished>,
+    pub(crate) lineage: Arc<Lineage>,
     /// The tools that its steps were keyed on.
     pub tools: Vec<FoundTool>,
     /// How long it took.

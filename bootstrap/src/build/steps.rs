@@ -13,8 +13,8 @@ use crate::base::ids::StageId;
 use crate::base::scan::scan;
 use crate::base::tree::{Entry, Tree};
 
-/// Looks at a stage before its files are put in place, and may refuse it.
-pub type Inspection<'a> = &'a dyn Fn(&Stage) -> Result<()>;
+/// Looks at a stage before its files are put in place, and gives it its lineage or refuses it.
+pub type Inspection<'a> = &'a dyn Fn(&mut Stage) -> Result<()>;
 
 impl Builder {
     /// The usual plan for building stage `id` with `prev`.
@@ -109,7 +109,7 @@ impl Builder {
             })?);
         }
 
-        let stage = Stage {
+        let mut stage = Stage {
             actions: finished,
             tools: tools.concat(),
             ..self.stage_of(plan.id.clone(), &plan.folder, out)?
@@ -117,7 +117,7 @@ impl Builder {
         if !matches!(plan.id, StageId::Test | StageId::Setup) {
             self.check_compiler(&stage)?;
         }
-        inspect(&stage)?;
+        inspect(&mut stage)?;
         self.write_tree(&stage.files, &plan.folder)?;
         Ok(Stage {
             seconds: self.reporter.now() - started,
@@ -133,6 +133,7 @@ impl Builder {
             digest: files.digest(),
             files,
             actions: Vec::new(),
+            lineage: Arc::default(),
             tools: Vec::new(),
             seconds: 0.0,
         })

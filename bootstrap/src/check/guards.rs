@@ -3,46 +3,80 @@
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
+use std::sync::Arc;
 
+use super::audit::{not_compared, take_accepted};
+use super::lineage;
+use super::proof::{LAST_STAGE, compare_normalised};
+use crate::base::caveat::Lineage;
 use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::ids::StageId;
+use crate::base::text::some_of;
 use crate::build::Builder;
 use crate::build::stage::{Cache, Finished, Stage, StagePlan};
 use crate::config::project::Project;
 use crate::exec::action::Area;
 
-pub fn check(builder: &Builder, plan: &StagePlan, stage: &Stage) -> Result<()> {
+/// Gives `stage` its lineage, unless that shows that it would prove nothing.
+pub fn check(builder: &Builder, plan: &StagePlan, stage: &mut Stage) -> Result<()> {
     let manifest = &builder.project.manifest;
-    let Some(first_step) = manifest.steps_of(&plan.id).first() else {
+    let (Some(first_step), Some(prev)) = (manifest.steps_of(&plan.id).first(), plan.prev) else {
         return Ok(());
     };
-    check_compiler_ran(builder, stage, plan).map_err(|error| match error.kind {
+    let mut actions = stage.actions.iter();
+    let found = match actions.all(|finished| finished.result.watched.is_some()) {
+        true => lineage::of(builder, plan, stage, prev),
+        false => check_compiler_ran(builder, plan, stage, prev).map(|()| Lineage::default()),
+    };
+    // Of two refusals, this one says more.
+    check_compiler_is_new(builder, stage)?;
+    stage.lineage = Arc::new(found.map_err(|error| match error.kind {
         ErrorKind::Usage => manifest.blame(first_step)(error),
         _ => error,
-    })?;
-    check_compiler_is_new(builder, stage)
+    })?);
+    check_loaded_is_compared(builder, prev, stage)
 }
 
-/// A `configure` that ignores the compiler lets the seed build two identical stages.
-fn check_compiler_ran(builder: &Builder, stage: &Stage, plan: &StagePlan) -> Result<()> {
+/// All that can be asked of a stage that was not watched throughout.
+fn check_compiler_ran(
+    builder: &Builder,
+    plan: &StagePlan,
+    stage: &Stage,
+    prev: &Stage,
+) -> Result<()> {
+    if lineage::has_run_compiler(builder, stage, prev)? {
+        return Ok(());
+    }
     for finished in &stage.actions {
-        let has_run = match (
-            builder.trace_of(&finished.result)?,
-            &finished.action.command.compiler,
-        ) {
-            (Some(trace), Some(compiler)) => {
-                let mut processes = trace.processes.iter();
-                processes.any(|process| compiler.is_run_by(&trace, process))
-            }
-            _ => {
-                finished.result.ran_compiler == Some(true) || trips_probe(builder, finished, plan)?
-            }
-        };
-        if has_run {
+        let result = &finished.result;
+        if result.watched.is_none()
+            && (result.ran_compiler == Some(true) || trips_probe(builder, finished, plan)?)
+        {
             return Ok(());
         }
     }
-    Err(Error::usage(format!("{} succeeded without running $compiler, so it proves nothing", stage.id))
-        .help(r#"make the build run "$compiler" itself; a `configure` that ignores CC may take --cc="$compiler""#))
+    Err(lineage::never_ran(&stage.id))
+}
+
+/// Equal launchers say nothing of the images behind them.
+fn check_loaded_is_compared(builder: &Builder, prev: &Stage, stage: &Stage) -> Result<()> {
+    let manifest = &builder.project.manifest;
+    let (Some(list), StageId::Number(LAST_STAGE)) = (&manifest.compare, &stage.id) else {
+        return Ok(());
+    };
+    let mut concerns = not_compared(manifest, prev, stage)?;
+    take_accepted(manifest, &mut concerns)?;
+    // Stages that differ anyway get a diagnosis instead.
+    if concerns.is_empty() || !compare_normalised(builder, prev, stage)?.is_empty() {
+        return Ok(());
+    }
+    let files = some_of(concerns.iter().map(|concern| &concern.file));
+    let error = Error::usage(format!(
+        "`compare` leaves out {files}, which the compiler loads and which differs between stages 2 and 3"
+    ));
+    Err(manifest.blame(list)(error.help(
+        "add it to `compare`; if it cannot change what the compiler does, list it under [[accept]]",
+    )))
 }
 
 fn trips_probe(builder: &Builder, finished: &Finished, plan: &StagePlan) -> Result<bool> {

@@ -2,12 +2,13 @@
 
 use std::path::Path;
 
+use super::audit::audit;
 use super::chain::{rebuild, rebuild_after};
 use super::guards::is_built_program;
 use crate::base::digest::Digest;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::ids::StageId;
-use crate::base::tree::Tree;
+use crate::base::tree::{Entry, Tree};
 use crate::build::Builder;
 use crate::build::stage::Stage;
 use crate::check::evidence;
@@ -46,8 +47,16 @@ pub fn rebuild_independently(builder: &Builder, file: &Path, suspects: &[Digest]
     check_seed_matters(builder, &stages[0])?;
 
     let stages = rebuild_after(builder, stages, COMMAND, 3, &builder.environment)?;
+    // A makefile can name the suspect by its path, or find it on `PATH`.
+    let used = builder.outside_files(&Vec::from_iter(&stages));
+    let built = stages[2].compiler_entry().and_then(Entry::digest);
+    let is_suspect = |digest: &Digest| Some(*digest) == built && suspects.contains(digest);
+    if let Some((path, _)) = used.iter().find(|(_, digest)| is_suspect(digest)) {
+        return refuse(format!("the build used {path}, which is the same"));
+    }
     let (left, differences) = byte_differences_of(builder, &stages)?;
     Ok(Proof {
+        audit: audit(builder, &stages)?,
         left,
         stages,
         differences,

@@ -1,5 +1,6 @@
 //! The questions that are asked of a compiler. Each gives its answer as data.
 
+pub mod audit;
 pub mod bisect;
 pub mod chain;
 mod chance;
@@ -9,6 +10,7 @@ pub mod equivalence;
 pub mod evidence;
 mod guards;
 pub mod independence;
+mod lineage;
 pub mod origin;
 mod patience;
 pub mod promote;

@@ -13,6 +13,7 @@ use crate::base::tree::Difference;
 use crate::build::Builder;
 use crate::build::seed::Proven;
 use crate::build::stage::Stage;
+use crate::check::audit::{Audit, audit};
 use crate::check::chain::build_stage;
 use crate::check::equivalence::set_aside;
 use crate::config::compare::Comparison;
@@ -20,7 +21,7 @@ use crate::config::manifest::Manifest;
 
 /// The first stage that the compiler's own code built, and so the one that is proven and released.
 const PROVEN_STAGE: usize = 2;
-const LAST_STAGE: u32 = 3;
+pub const LAST_STAGE: u32 = 3;
 
 /// Stages 0 to 3, and how the last two differ.
 #[derive(Debug, Clone)]
@@ -32,6 +33,8 @@ pub struct Proof {
     pub differences: Vec<Difference>,
     /// 2; or 1, if only `settles-at = 1` does not hold.
     pub left: usize,
+    /// What the proof leaves open, even if it holds.
+    pub audit: Audit,
     /// The files that differ too, but only in what a normaliser leaves out.
     pub equivalent: Vec<String>,
 }
@@ -74,6 +77,7 @@ pub fn bootstrap(builder: &Builder) -> Result<Proof> {
         .filter(is_set_aside)
         .collect();
     Ok(Proof {
+        audit: audit(builder, &stages)?,
         stages,
         equivalent,
         differences,
@@ -138,13 +142,14 @@ pub fn prove(builder: &Builder) -> Result<Proven> {
         return Err(Error::usage("it does not rebuild itself")
             .help("run `bootlace bootstrap` in a checkout of it to see why, or name another"));
     };
+    let mut caveats = proof.audit.messages();
+    caveats.extend(
+        (!proof.equivalent.is_empty()).then(|| "its stages are equivalent, not equal".to_owned()),
+    );
     Ok(Proven {
         stage,
         stages: proof.stages,
-        caveats: Vec::from_iter(
-            (!proof.equivalent.is_empty())
-                .then(|| "its stages are equivalent, not equal".to_owned()),
-        ),
+        caveats,
     })
 }
 

@@ -7,7 +7,7 @@ use super::context::{Context, Outcome, Start};
 use super::findings::Findings;
 use super::{origin, render};
 use crate::{
-    Bisection, DEFAULT_LAST_STAGE, Difference, Judgement, Materials, Result, Session, Stage,
+    Audit, Bisection, DEFAULT_LAST_STAGE, Difference, Judgement, Materials, Result, Session, Stage,
     StageReport, Verdict,
 };
 
@@ -37,6 +37,8 @@ struct Report<'a> {
     judgement: &'a Judgement,
     #[serde(flatten)]
     materials: Materials,
+    #[serde(flatten)]
+    audit: Audit,
     stages: Vec<StageReport>,
     differences: &'a [Difference],
     bisect: Option<Bisection>,
@@ -70,6 +72,7 @@ pub(super) fn run(context: &Context, mut arguments: Arguments) -> Result<Outcome
     let report = Report {
         judgement: &judgement,
         materials: session.materials(stages.clone()),
+        audit: session.audit(stages.clone())?,
         stages: stages.map(Stage::report).collect(),
         differences: &proof.differences,
         bisect: match is_unsettled {
@@ -98,7 +101,9 @@ pub(super) fn run(context: &Context, mut arguments: Arguments) -> Result<Outcome
         let folder = render::shorten(&stage.folder);
         Some(format!("cross-built for {} ({folder})", stage.id.target()?))
     }));
-    Ok(findings.into_outcome(proven.is_some(), report))
+    findings.add_audit(&report.audit);
+    let holds = proven.is_some() && findings.passes(context);
+    Ok(findings.into_outcome(holds, report))
 }
 
 /// The test stage and the cross builds that were asked for.

@@ -39,6 +39,9 @@ pub(super) struct Flags {
     /// Do not watch what steps do, and say so in a caveat
     #[arg(long, global = true)]
     pub no_watch: bool,
+    /// Exit with 1 if there is a caveat; `dist` and `install` then write nothing
+    #[arg(long, global = true)]
+    pub strict: bool,
     /// Set one of the manifest's variables
     #[arg(long, global = true, value_name = "NAME=VALUE", value_parser = assignment)]
     pub set: Vec<(String, String)>,
@@ -207,6 +210,7 @@ impl Context {
             no_cache: flags.no_cache,
             no_watch: flags.no_watch,
             remote: RemoteUse::Proofs,
+            strict: flags.strict,
             seed: None,
             stage0: None,
             cancel: self.cancel.clone(),

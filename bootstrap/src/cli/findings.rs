@@ -5,11 +5,11 @@ use std::io::Write;
 
 use serde::Serialize;
 
-use super::context::Outcome;
+use super::context::{Context, Outcome};
 use super::render;
 use crate::base::error::IoContext;
-use crate::base::text::one_line;
-use crate::{Error, Evidence, Result};
+use crate::base::text::{one_line, some_of};
+use crate::{Accepted, Audit, Error, Evidence, Result};
 
 /// GitHub Actions shows what a step appends to the file that this names.
 const SUMMARY_VARIABLE: &str = "GITHUB_STEP_SUMMARY";
@@ -22,6 +22,7 @@ pub(super) struct Findings {
     pub table: String,
     /// Titles, each with lines in a fixed-width font.
     details: Vec<(String, String)>,
+    pub caveats: Vec<String>,
     pub remarks: Vec<String>,
     pub next_steps: Vec<String>,
 }
@@ -37,6 +38,23 @@ impl Findings {
 
     pub fn add_detail(&mut self, title: &str, text: String) {
         self.details.push((title.to_owned(), text));
+    }
+
+    pub fn add_accepted(&mut self, accepted: &[Accepted]) {
+        self.remarks.extend(accepted.iter().map(|accepted| {
+            let files = some_of(&accepted.files);
+            one_line(&format!("trusted: {files} ({})", accepted.why))
+        }));
+    }
+
+    pub fn add_audit(&mut self, audit: &Audit) {
+        self.caveats.extend(audit.messages());
+        self.add_accepted(&audit.accepted);
+    }
+
+    /// Whether a verdict that holds still does under `--strict`.
+    pub fn passes(&self, context: &Context) -> bool {
+        !context.flags.strict || self.caveats.is_empty()
     }
 
     pub fn add_evidence(&mut self, title: &str, evidence: Option<&Evidence>) {
@@ -80,7 +98,11 @@ impl Findings {
     }
 
     fn markdown(&self, holds: bool) -> String {
-        let sign = if holds { "✅" } else { "❌" };
+        let sign = match (holds, self.caveats.is_empty()) {
+            (true, true) => "✅",
+            (true, false) => "⚠️",
+            (false, _) => "❌",
+        };
         let mut text = format!(
             "### {sign} Bootlace: {}\n\n{}\n\n",
             self.verdict,
@@ -96,7 +118,11 @@ impl Findings {
 
     fn closing_lines(&self) -> impl Iterator<Item = String> {
         let next_steps = self.next_steps.iter().map(|step| format!("next: {step}"));
-        self.remarks.iter().cloned().chain(next_steps)
+        let caveats = self.caveats.iter();
+        let caveats = caveats.map(|caveat| format!("caveat: {}", one_line(caveat)));
+        caveats
+            .chain(self.remarks.iter().cloned())
+            .chain(next_steps)
     }
 }
 

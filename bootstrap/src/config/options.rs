@@ -22,6 +22,8 @@ pub struct Options {
     pub repeat: usize,
     /// What the servers that the settings name may be used for.
     pub remote: RemoteUse,
+    /// Releases and installs nothing whose proof has a caveat.
+    pub strict: bool,
     /// The program that `$seed` names: an absolute path, or a name on `PATH`.
     pub seed: Option<PathBuf>,
     /// A folder or an archive whose files replace stage 0.

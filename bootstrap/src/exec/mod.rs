@@ -1,7 +1,6 @@
 //! Runs one action, and records what it did.
 
 pub mod action;
-mod compiler_runs;
 pub mod environment;
 pub mod host_shell;
 pub mod local;

@@ -71,15 +71,6 @@ fn is_false(value: &bool) -> bool {
     !value
 }
 
-impl Process {
-    pub fn files(&self, wanted: impl Fn(Use) -> bool) -> impl Iterator<Item = usize> {
-        self.uses
-            .iter()
-            .filter(move |(how, _)| wanted(*how))
-            .map(|(_, file)| *file)
-    }
-}
-
 impl Version {
     pub fn is_pipe(&self) -> bool {
         self.path.is_empty()

@@ -452,15 +452,25 @@ fn a_project_without_git_is_released_with_a_fixed_time() {
 #[test]
 fn this_machines_program_is_not_released_under_another_target() {
     let project = Project::new();
-    project.write("src/input", "");
-    let copy = r#"install /bin/true "$out/tool""#;
+    // The extra byte keeps it from being the program that stage 0 uses.
+    shell(
+        &project.root(),
+        "mkdir src; { cat /usr/bin/base64; echo; } | base64 > src/input",
+    );
     project.write(
         "bootstrap.toml",
-        format!(
-            "version = 1\nname = 'tool'\nsources = ['src']\ncompiler = 'tool'\n\
-         [[stage0]]\nrun = '{copy}'\n[[stage]]\nrun = '\"$compiler\"; {copy}'\n\
-         [dist]\nversion = '1'\nfiles = ['tool']\n"
-        ),
+        r#"version = 1
+name = "tool"
+sources = ["src"]
+compiler = "tool"
+[[stage0]]
+run = 'base64 -d src/input > "$out/tool"; chmod +x "$out/tool"'
+[[stage]]
+run = '"$compiler" -d src/input > "$out/tool"; chmod +x "$out/tool"'
+[dist]
+version = "1"
+files = ["tool"]
+"#,
     );
     project
         .run(&["dist", "--target", WINDOWS])

@@ -21,6 +21,7 @@ use crate::base::scan::{self, Visit};
 use crate::base::tree::{Entry, Tree};
 use crate::config::manifest::{Seed, expand};
 use crate::config::project::STATE_FOLDER;
+use crate::config::search_path::find_program;
 pub use revision::{Proven, Prover};
 
 const STAGE_0: StageId = StageId::Number(0);
@@ -180,6 +181,26 @@ impl Builder {
         let is_named_by_path = path.contains('/') || self.tools.seed_is_selection();
         let inside = relative_path(&path).ok().filter(|_| is_named_by_path);
         Ok(inside.map(|path| self.project.root.join(path).components().collect()))
+    }
+
+    /// Where the seed's compiler lies on this machine, if it does. With `--stage0` it need not.
+    pub fn seed_program(&self) -> Option<PathBuf> {
+        let manifest = &self.project.manifest;
+        let named = || {
+            self.expand_seed_path(manifest.seed.as_ref()?.get_ref())
+                .ok()
+        };
+        let path = match &self.options.seed {
+            Some(given) => given.clone(),
+            None => match named()? {
+                name if name.contains('/') => self.project.root.join(name),
+                name => find_program(&name)?,
+            },
+        };
+        let compiler = path
+            .is_dir()
+            .then(|| path.join(manifest.compiler.get_ref()));
+        fs::canonicalize(compiler.unwrap_or(path)).ok()
     }
 
     /// The checked-in seed's files, by their paths in the project.

@@ -30,6 +30,9 @@ pub(super) fn check(manifest: &Manifest) -> Result<()> {
             .check_value(name.get_ref(), &variable.default)
             .map_err(manifest.blame(name))?;
     }
+    for accept in &manifest.accept {
+        _ = accept.matcher(manifest)?;
+    }
     for convert in &manifest.convert {
         _ = convert.matcher(manifest)?;
     }

@@ -1,5 +1,6 @@
 //! `bootstrap.toml`, as it is written. `docs/manifest.md` is its reference.
 
+mod accept;
 mod check;
 mod convert;
 mod dist;
@@ -24,6 +25,7 @@ use crate::base::error::{Error, Result};
 use crate::base::ids::StageId;
 use crate::base::pattern::PatternSet;
 use crate::config::document::Document;
+pub use accept::Accept;
 pub use convert::Convert;
 pub use dist::{Dist, Probe};
 pub(crate) use normaliser::Normaliser;
@@ -120,6 +122,9 @@ pub struct Manifest {
     /// Programs that print files as text, for `diff`.
     #[serde(default)]
     pub convert: Vec<Convert>,
+    /// Files that are meant to be trusted, and so get no caveat.
+    #[serde(default)]
+    pub accept: Vec<Accept>,
     #[serde(skip)]
     document: Document,
 }

@@ -1,0 +1,144 @@
+//! Did old objects or generated code among the sources stand in for sources that went unused?
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use super::flows::{Link, Node, Nodes, files_among};
+use super::graph::Place;
+use super::names::{self, Program, extension, file_name, without_extension};
+use super::roles::Role;
+use super::survey::{READS, Survey};
+use crate::base::caveat::{CaveatKind, Concern};
+use crate::exec::action::Area;
+use crate::exec::trace::Use;
+
+struct Search<'a> {
+    survey: &'a Survey<'a>,
+    ingredients: Nodes,
+    /// The extensions of what the compiler writes.
+    output_kinds: BTreeSet<&'a str>,
+    /// The sources that `make` or a shell asked about, and that nothing read or replaced.
+    passed_over: BTreeSet<&'a str>,
+}
+
+pub fn find(survey: &Survey) -> Vec<Concern> {
+    let search = Search {
+        survey,
+        ingredients: survey.ingredients(survey.products()),
+        output_kinds: output_kinds(survey),
+        passed_over: passed_over(survey),
+    };
+    let originals = search.unused_originals();
+    let run = survey.used_by(|_| true, &[Use::Run]);
+    let passed_over = search.passed_over.iter().copied();
+    let mut passed_over = passed_over.filter(|path| survey.is_own_language(extension(path)));
+    let skipped_source = passed_over.next();
+
+    let mut found: BTreeMap<&str, Option<&str>> = BTreeMap::new();
+    for id in files_among(&search.ingredients) {
+        let file = &survey.graph.files[id];
+        if !file.is_source() {
+            continue;
+        }
+        let is_output_kind = search.output_kinds.contains(file.extension());
+        let is_object = is_output_kind || names::is_object(file.extension()) || run.contains(&id);
+        if let Some(original) = search.original_of(&file.path, &originals) {
+            found.insert(&file.path, Some(original));
+        } else if file.is_binary && is_object {
+            found.insert(&file.path, None);
+        } else if is_output_kind && skipped_source.is_some() {
+            found.insert(&file.path, skipped_source);
+        }
+    }
+    // What a grammar gives may have any name, as `y.tab.c` has.
+    let explained: BTreeSet<&str> = found.values().flatten().copied().collect();
+    let grammars = search.passed_over.iter();
+    let grammars = grammars.filter(|path| names::is_grammar(extension(path)));
+    let grammars = grammars.filter(|path| !explained.contains(*path));
+    let grammars = grammars.map(|path| Concern::new(CaveatKind::Unread, path, ""));
+
+    let concerns = found.into_iter().map(|(path, original)| match original {
+        Some(original) => Concern::new(CaveatKind::StandIn, path, original),
+        None => Concern::new(CaveatKind::Prebuilt, path, ""),
+    });
+    concerns.chain(grammars).collect()
+}
+
+impl<'a> Search<'a> {
+    /// The sources that code could be made from and that went into no product, by stem.
+    fn unused_originals(&self) -> HashMap<&'a str, Vec<&'a str>> {
+        let mut by_stem: HashMap<&str, Vec<&str>> = HashMap::new();
+        for (path, _) in self.survey.subject.sources.iter() {
+            let kind = extension(path);
+            let is_code = self.survey.is_own_language(kind) || names::is_grammar(kind);
+            let node = self.survey.graph.input(Area::Sources, path).map(Node::File);
+            if !kind.is_empty()
+                && (is_code || self.is_template(path))
+                && !node.is_some_and(|node| self.ingredients.contains(&node))
+            {
+                let stem = without_extension(file_name(path));
+                by_stem.entry(stem).or_default().push(path);
+            }
+        }
+        by_stem
+    }
+
+    /// Whether `make` seems to have a rule that turns `path` into something.
+    fn is_template(&self, path: &str) -> bool {
+        let kind = extension(path);
+        let is_product = names::is_object(kind) || self.output_kinds.contains(kind);
+        self.passed_over.contains(path)
+            && !(is_product || names::is_header(kind) || names::is_document(kind))
+    }
+
+    /// The unused source that `path` seems to have been made from.
+    fn original_of(&self, path: &str, originals: &HashMap<&str, Vec<&'a str>>) -> Option<&'a str> {
+        let kind = extension(path);
+        let is_own_language = self.survey.is_own_language(kind);
+        let is_product = names::is_object(kind) || self.output_kinds.contains(kind);
+        let fits = |original: &&str| {
+            let their_kind = extension(original);
+            let is_asked_for = self.passed_over.contains(original);
+            let is_beside = without_extension(original) == without_extension(path)
+                || without_extension(original) == path;
+            let is_higher = match self.survey.is_own_language(their_kind) {
+                true => !is_own_language && !names::is_header(kind) && !names::is_document(kind),
+                false => true,
+            };
+            their_kind != kind && is_higher && (is_beside || is_asked_for || is_product)
+        };
+        let name = file_name(path);
+        let stems = [name, without_extension(name)];
+        let candidates = stems.into_iter().filter_map(|stem| originals.get(stem));
+        candidates.flatten().copied().find(fits)
+    }
+}
+
+fn output_kinds<'a>(survey: &Survey<'a>) -> BTreeSet<&'a str> {
+    let written = survey.used_by(|role| role == Role::Compiler, &[Use::Write]);
+    let written = written.into_iter().map(Node::File);
+    let renamed = survey.flows.after(written, |edge| edge.link == Link::Copy);
+    let kinds = files_among(&renamed).map(|file| survey.graph.files[file].extension());
+    let is_code = |kind: &&str| !names::is_header(kind) && !names::is_document(kind);
+    kinds
+        .filter(|kind| !kind.is_empty() && !survey.is_own_language(kind))
+        .filter(is_code)
+        .collect()
+}
+
+fn passed_over<'a>(survey: &Survey<'a>) -> BTreeSet<&'a str> {
+    let graph = survey.graph;
+    let path_of = |file: usize| graph.files[file].path.as_str();
+    let builders = graph.processes.iter();
+    let builders = builders.filter(|by| matches!(by.program, Program::Make | Program::Shell));
+    let probed = builders.flat_map(|process| process.files(&[Use::Probe]));
+    let mut paths: BTreeSet<&str> = probed.map(path_of).collect();
+    let ways = [READS, &[Use::Run, Use::RedirectFrom]].concat();
+    let read = survey.used_by(|_| true, &ways).into_iter();
+    let replaced = (0..graph.files.len()).filter(|file| !graph.files[*file].is_input);
+    for file in read.chain(replaced) {
+        if graph.files[file].place == Place::In(Area::Sources) {
+            paths.remove(path_of(file));
+        }
+    }
+    paths
+}
