@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::ser::SerializeMap;
-use serde::{Serialize, Serializer};
+use serde::{Deserialize, Serialize, Serializer};
 
 use super::lineage;
 use crate::base::caveat::{CaveatKind, Concern};
@@ -45,7 +45,7 @@ pub struct Caveat {
 }
 
 /// The files that one `[[accept]]` covered.
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Accepted {
     /// As a caveat would name them.
@@ -59,6 +59,10 @@ impl Audit {
     pub fn messages(&self) -> Vec<String> {
         let caveats = self.caveats.iter();
         caveats.map(|caveat| caveat.message.clone()).collect()
+    }
+
+    pub(crate) fn passes(&self, strict: bool) -> bool {
+        !strict || self.caveats.is_empty()
     }
 }
 

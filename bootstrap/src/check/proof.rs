@@ -42,7 +42,10 @@ pub struct Proof {
 impl Proof {
     /// As in "stages 2 and 3 differ".
     pub(crate) fn complaint(&self) -> String {
-        format!("stages {} and {} differ", self.left, self.left + 1)
+        match self.differences.is_empty() {
+            true => "the proof has a caveat, and --strict allows none".to_owned(),
+            false => format!("stages {} and {} differ", self.left, self.left + 1),
+        }
     }
 
     /// The names of the two sides of `differences`.

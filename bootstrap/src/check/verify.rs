@@ -19,6 +19,7 @@ use crate::base::tree::{Difference, Entry, Tree};
 use crate::build::Builder;
 use crate::build::materials::Materials;
 use crate::build::stage::Stage;
+use crate::check::audit::{Accepted, Caveat, audit};
 use crate::check::evidence;
 use crate::check::evidence::Evidence;
 use crate::check::independence::rebuild_independently;
@@ -54,6 +55,10 @@ pub struct Verification {
     pub next_step: Option<String>,
     /// What a success does not show, or what may explain a mismatch.
     pub caveats: Vec<String>,
+    /// Those of the caveats that are about the stages' lineage, with their files.
+    pub caveat_details: Vec<Caveat>,
+    /// What the manifest accepts, and so is trusted too.
+    pub accepted: Vec<Accepted>,
     /// For an archive: how the tools here differ from those in its provenance.
     pub other_tools: Vec<String>,
     /// What was checked.
@@ -69,6 +74,13 @@ pub struct Verification {
     pub stages: Vec<StageReport>,
     /// How the given and the built compiler differ; without a fixpoint, how stages 2 and 3 do.
     pub evidence: Option<Evidence>,
+}
+
+impl Verification {
+    /// Whether it is verified and, if `strict`, has no caveat.
+    pub fn passes(&self, strict: bool) -> bool {
+        self.verdict == VerifyVerdict::Verified && (!strict || self.caveats.is_empty())
+    }
 }
 
 /// What is being checked, as it was before anything ran.
@@ -92,7 +104,7 @@ pub fn verify(builder: &Builder, file: &Path) -> Result<Verification> {
             (given.digest(), built.digest(), given.differences(&built))
         }
     };
-    let mut verification = verified(builder, file, given_digest, built, &proof.stages);
+    let mut verification = verified(builder, file, given_digest, built, &proof.stages)?;
     if proof.proven().is_none() {
         return without_fixpoint(builder, verification, &proof);
     } else if !differences.is_empty() {
@@ -106,7 +118,9 @@ pub fn verify(builder: &Builder, file: &Path) -> Result<Verification> {
             &differences,
         )?);
     } else {
-        verification.caveats = caveats(builder, &given, &proof)?;
+        verification
+            .caveats
+            .extend(caveats(builder, &given, &proof)?);
     }
     Ok(verification)
 }
@@ -118,12 +132,15 @@ pub fn verified(
     given: Digest,
     built: Digest,
     stages: &[Stage],
-) -> Verification {
-    Verification {
+) -> Result<Verification> {
+    let audit = audit(builder, stages)?;
+    Ok(Verification {
         verdict: VerifyVerdict::Verified,
         summary: format!("{} is exactly what the sources produce", file.display()),
         next_step: None,
-        caveats: Vec::new(),
+        caveats: audit.messages(),
+        caveat_details: audit.caveats,
+        accepted: audit.accepted,
         other_tools: Vec::new(),
         file: file.to_owned(),
         given,
@@ -131,7 +148,7 @@ pub fn verified(
         materials: builder.materials(stages),
         stages: stages.iter().map(Stage::report).collect(),
         evidence: None,
-    }
+    })
 }
 
 pub fn without_fixpoint(

@@ -101,8 +101,8 @@ pub(super) fn run(context: &Context, mut arguments: Arguments) -> Result<Outcome
         let folder = render::shorten(&stage.folder);
         Some(format!("cross-built for {} ({folder})", stage.id.target()?))
     }));
-    findings.add_audit(&report.audit);
-    let holds = proven.is_some() && findings.passes(context);
+    findings.add_caveats(&report.audit.messages(), &report.audit.accepted);
+    let holds = proven.is_some() && report.audit.passes(context.flags.strict);
     Ok(findings.into_outcome(holds, report))
 }
 

@@ -69,6 +69,7 @@ fn describe(release: &Release) -> String {
             .iter()
             .map(|key| format!("signed by {key}\n")),
     );
+    text += &render::audit(&release.audit);
     text + if release.dirty {
         "released from a dirty tree, as the provenance says\n"
     } else {
@@ -80,8 +81,15 @@ fn describe(release: &Release) -> String {
 pub(super) fn unproven(proof: &Proof, participle: &str) -> Outcome {
     let ([left, right], complaint) = (proof.sides(), proof.complaint());
     let list = render::difference_list(&proof.differences, left, right);
-    let text = format!(
-        "nothing was {participle}: {complaint}\n{list}`bootlace bootstrap` finds out why\n"
-    );
-    Outcome::new(false, text, json!({ "differences": proof.differences }))
+    let details = match proof.differences.is_empty() {
+        true => render::audit(&proof.audit),
+        false => list + "`bootlace bootstrap` finds out why\n",
+    };
+    let mut document = json!(proof.audit);
+    document["differences"] = json!(proof.differences);
+    Outcome::new(
+        false,
+        format!("nothing was {participle}: {complaint}\n{details}"),
+        document,
+    )
 }

@@ -5,11 +5,11 @@ use std::io::Write;
 
 use serde::Serialize;
 
-use super::context::{Context, Outcome};
+use super::context::Outcome;
 use super::render;
 use crate::base::error::IoContext;
-use crate::base::text::{one_line, some_of};
-use crate::{Accepted, Audit, Error, Evidence, Result};
+use crate::base::text::one_line;
+use crate::{Accepted, Error, Evidence, Result};
 
 /// GitHub Actions shows what a step appends to the file that this names.
 const SUMMARY_VARIABLE: &str = "GITHUB_STEP_SUMMARY";
@@ -22,7 +22,7 @@ pub(super) struct Findings {
     pub table: String,
     /// Titles, each with lines in a fixed-width font.
     details: Vec<(String, String)>,
-    pub caveats: Vec<String>,
+    has_caveats: bool,
     pub remarks: Vec<String>,
     pub next_steps: Vec<String>,
 }
@@ -40,21 +40,10 @@ impl Findings {
         self.details.push((title.to_owned(), text));
     }
 
-    pub fn add_accepted(&mut self, accepted: &[Accepted]) {
-        self.remarks.extend(accepted.iter().map(|accepted| {
-            let files = some_of(&accepted.files);
-            one_line(&format!("trusted: {files} ({})", accepted.why))
-        }));
-    }
-
-    pub fn add_audit(&mut self, audit: &Audit) {
-        self.caveats.extend(audit.messages());
-        self.add_accepted(&audit.accepted);
-    }
-
-    /// Whether a verdict that holds still does under `--strict`.
-    pub fn passes(&self, context: &Context) -> bool {
-        !context.flags.strict || self.caveats.is_empty()
+    pub fn add_caveats(&mut self, caveats: &[String], accepted: &[Accepted]) {
+        self.has_caveats |= !caveats.is_empty();
+        self.remarks
+            .splice(..0, render::caveat_lines(caveats, accepted));
     }
 
     pub fn add_evidence(&mut self, title: &str, evidence: Option<&Evidence>) {
@@ -98,7 +87,7 @@ impl Findings {
     }
 
     fn markdown(&self, holds: bool) -> String {
-        let sign = match (holds, self.caveats.is_empty()) {
+        let sign = match (holds, !self.has_caveats) {
             (true, true) => "✅",
             (true, false) => "⚠️",
             (false, _) => "❌",
@@ -118,11 +107,7 @@ impl Findings {
 
     fn closing_lines(&self) -> impl Iterator<Item = String> {
         let next_steps = self.next_steps.iter().map(|step| format!("next: {step}"));
-        let caveats = self.caveats.iter();
-        let caveats = caveats.map(|caveat| format!("caveat: {}", one_line(caveat)));
-        caveats
-            .chain(self.remarks.iter().cloned())
-            .chain(next_steps)
+        self.remarks.iter().cloned().chain(next_steps)
     }
 }
 

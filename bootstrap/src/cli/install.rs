@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::context::{Context, Outcome, absolute};
 use super::dist::unproven;
-use super::render::shorten;
+use super::render::{self, shorten};
 use crate::base::text::one_line;
 use crate::{Delivery, Error, InstallRequest, Project, Result, Settings};
 
@@ -64,6 +64,7 @@ pub(super) fn run(context: &Context, Arguments { place, force }: Arguments) -> R
         installation.files.len(),
         one_line(&installation.compiler.to_string_lossy())
     );
+    text += &render::audit(&installation.audit);
     Ok(Outcome::new(true, text, installation))
 }
 

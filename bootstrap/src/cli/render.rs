@@ -9,8 +9,8 @@ use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 use serde_json::{Value, json};
 
 use crate::base::quote::quote;
-use crate::base::text::{inert, one_line};
-use crate::{Difference, Digest, Entry, Error, Failure, Place, StageReport};
+use crate::base::text::{inert, one_line, some_of};
+use crate::{Accepted, Audit, Difference, Digest, Entry, Error, Failure, Place, StageReport};
 
 /// How many differing files are listed. `--json` has them all.
 const FILES_LISTED: usize = 20;
@@ -175,4 +175,18 @@ pub(super) fn difference_list(differences: &[Difference], left: &str, right: &st
         list += &format!("  and {} more\n", differences.len() - FILES_LISTED);
     }
     list
+}
+
+/// What goes under a verdict: the caveats, and what the manifest accepts.
+pub(super) fn caveat_lines(caveats: &[String], accepted: &[Accepted]) -> Vec<String> {
+    let trusted =
+        |Accepted { files, why }: &Accepted| format!("trusted: {} ({why})", some_of(files));
+    let caveats = caveats.iter().map(|caveat| format!("caveat: {caveat}"));
+    let lines = caveats.chain(accepted.iter().map(trusted));
+    lines.map(|line| one_line(&line)).collect()
+}
+
+pub(super) fn audit(audit: &Audit) -> String {
+    let lines = caveat_lines(&audit.messages(), &audit.accepted);
+    lines.into_iter().map(|line| line + "\n").collect()
 }

@@ -1,15 +1,15 @@
 //! `bootlace verify FILE`
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::context::{Context, Outcome, Start};
 use super::findings::Findings;
 use super::{render, signing_key};
-use crate::base::text::one_line;
+use crate::base::text::{one_line, some_of};
 use crate::config::home;
 use crate::{
     ArchiveOutcome, Error, RebuiltArchive, Result, Signature, SignerRole, Verification,
-    VerifyRequest, VerifyVerdict,
+    VerifyRequest,
 };
 
 #[derive(clap::Args)]
@@ -47,6 +47,7 @@ pub(super) fn run(context: &Context, arguments: Arguments) -> Result<Outcome> {
         return Err(Error::usage(message));
     }
     let request = request(context, &arguments)?;
+    let holds = |verification: &Verification| verification.passes(context.flags.strict);
     let session = context.session_from(&arguments.start, true)?;
     if !involves_keys && !session.is_release_archive(file) {
         let verification = session.verify(file)?;
@@ -78,10 +79,6 @@ fn request(context: &Context, arguments: &Arguments) -> Result<VerifyRequest> {
         output: arguments.output.as_ref().map(expanded).transpose()?,
         signing_key: signing_key::read(context, arguments.sign.as_deref())?,
     })
-}
-
-fn holds(verification: &Verification) -> bool {
-    verification.verdict == VerifyVerdict::Verified
 }
 
 fn archive_findings(rebuilt: &RebuiltArchive) -> Findings {
@@ -135,12 +132,7 @@ fn findings(verification: &Verification) -> Findings {
         );
     }
     findings.add_evidence("what differs", verification.evidence.as_ref());
-    findings.remarks.extend(
-        verification
-            .caveats
-            .iter()
-            .map(|caveat| format!("note: {caveat}")),
-    );
+    findings.add_caveats(&verification.caveats, &verification.accepted);
     findings.next_steps.extend(verification.next_step.clone());
     findings
 }
@@ -174,6 +166,19 @@ fn digests(verification: &Verification) -> String {
             _ => format!("`{}`", tool.name),
         };
         text += &format!("  {}  {name}\n", tool.digest);
+    }
+    for used in &materials.outside {
+        let (digest, name) = match Vec::from_iter(&used.files)[..] {
+            [(name, digest)] => (
+                digest,
+                Path::new(&used.folder).join(name).display().to_string(),
+            ),
+            _ => (
+                &used.digest,
+                format!("{}: {}", used.folder, some_of(used.files.keys())),
+            ),
+        };
+        text += &format!("  {digest}  {}\n", one_line(&name));
     }
     text + &format!("compared:\n  {given}  given\n  {built}  built\n")
 }

@@ -14,6 +14,7 @@ use crate::base::error::{Error, ErrorKind, IoContext, Result};
 use crate::base::pattern::relative_path;
 use crate::build::Builder;
 use crate::build::stage::Stage;
+use crate::check::audit::Audit;
 use crate::check::proof::bootstrap;
 use crate::config::options::Options;
 use crate::config::project::Project;
@@ -42,6 +43,9 @@ pub struct Installation {
     pub files: Vec<String>,
     /// The new names of the files that were in the way.
     pub set_aside: Vec<PathBuf>,
+    /// What the proof leaves open.
+    #[serde(flatten)]
+    pub audit: Audit,
 }
 
 /// What [`uninstall`] did.
@@ -87,7 +91,8 @@ impl InstallRequest {
 /// Proves the fixpoint, and installs `files` of `[dist]`, or else the compiler alone.
 pub fn install(builder: &Builder, request: &InstallRequest) -> Result<Delivery<Installation>> {
     let proof = bootstrap(builder)?;
-    let Some(proven) = proof.proven() else {
+    let passes = proof.audit.passes(builder.options.strict);
+    let Some(proven) = proof.proven().filter(|_| passes) else {
         return Ok(Delivery::Unproven(proof));
     };
     check_repeats(builder, &proof, proven, &proof.equivalent)?;
@@ -119,6 +124,7 @@ pub fn install(builder: &Builder, request: &InstallRequest) -> Result<Delivery<I
         prefix: folder.clone(),
         files: wanted.iter().map(|(path, _)| path.clone()).collect(),
         set_aside,
+        audit: proof.audit,
     }))
 }
 

@@ -35,6 +35,7 @@ use crate::base::event::StageReport;
 use crate::base::tree::Entry;
 use crate::build::Builder;
 use crate::build::stage::Stage;
+use crate::check::audit::{Audit, audit};
 use crate::check::proof::Proof;
 use crate::check::proof::bootstrap;
 use crate::check::proof::cross_build;
@@ -72,7 +73,7 @@ pub struct ReleaseRequest {
 pub enum Delivery<T> {
     /// The fixpoint holds, and the work is done.
     Done(T),
-    /// Stages 2 and 3 differ, and nothing was written.
+    /// Stages 2 and 3 differ, or `strict` is set and there is a caveat. Nothing was written.
     Unproven(Proof),
 }
 
@@ -96,6 +97,9 @@ pub struct Release {
     pub dirty: bool,
     /// The stages that it came from.
     pub stages: Vec<StageReport>,
+    /// What the proof leaves open.
+    #[serde(flatten)]
+    pub audit: Audit,
 }
 
 /// One archive of a release.
@@ -138,12 +142,16 @@ fn release(builder: &Builder, request: &ReleaseRequest) -> Result<Delivery<Relea
         packages.push(Package::for_target(builder, &stage, target)?);
         stages.extend(stage.id.target().is_some().then_some(stage));
     }
+    let audit = audit(builder, &stages)?;
+    if !audit.passes(builder.options.strict) {
+        return Ok(Delivery::Unproven(Proof { audit, ..proof }));
+    }
     let crosses = stages.iter().filter(|stage| stage.id.target().is_some());
     note_missed_git(builder, crosses.chain([proven]))?;
     packages.push(Package::of_source(builder, &checkout)?);
     let key = request.signing_key.as_ref();
     key.map_or(Ok(()), |key| refuse_to_release(key, &packages))?;
-    write_release(builder, &packages, &checkout, &stages, key).map(Delivery::Done)
+    write_release(builder, &packages, &checkout, &stages, audit, key).map(Delivery::Done)
 }
 
 fn dist_table(builder: &Builder) -> Result<&Dist> {
@@ -237,6 +245,7 @@ fn write_release(
     packages: &[Package],
     checkout: &Checkout,
     stages: &[Stage],
+    audit: Audit,
     key: Option<&SigningKey>,
 ) -> Result<Release> {
     let draft = Draft::new(builder)?;
@@ -249,7 +258,7 @@ fn write_release(
     let line = |archive: &Artifact| format!("{}  {}\n", archive.digest, archive.name);
     let sums: String = archives.iter().map(line).collect();
     draft.write(SUMS_FILE, sums.as_bytes())?;
-    let mut provenance = Provenance::new(builder, checkout, stages, &archives)?;
+    let mut provenance = Provenance::new(builder, checkout, stages, &audit, &archives)?;
     let signatures = [SUMS_SIGNATURE.to_owned(), signing::bundle_name(&release)];
     if let Some(key) = key {
         let signature = key.sign_file(sums.as_bytes())?;
@@ -273,6 +282,7 @@ fn write_release(
         archives,
         dirty: checkout.is_dirty(),
         stages: stages.iter().map(Stage::report).collect(),
+        audit,
     })
 }
 

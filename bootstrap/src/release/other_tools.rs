@@ -23,7 +23,7 @@ pub(super) fn other_tools(
     target: &str,
     stages: &[Stage],
 ) -> Result<Vec<String>> {
-    let host = &provenance.machine().host;
+    let host = &provenance.circumstances().host;
     if *host != host_triple() {
         return Ok(vec![format!(
             "the release was built on {host}, and this is {}",

@@ -22,6 +22,7 @@ use crate::base::tree::Entry;
 use crate::build::Builder;
 use crate::build::stage::Stage;
 use crate::build::tools::FoundTool;
+use crate::check::audit::{Accepted, Audit};
 use crate::config::manifest::Variables;
 
 const STATEMENT_TYPE: &str = "https://in-toto.io/Statement/v1";
@@ -58,7 +59,7 @@ struct Predicate {
 struct BuildDefinition {
     build_type: String,
     external_parameters: Parameters,
-    internal_parameters: Machine,
+    internal_parameters: Circumstances,
     resolved_dependencies: Vec<Resource>,
 }
 
@@ -78,12 +79,16 @@ pub(super) struct Parameters {
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct Machine {
+pub(super) struct Circumstances {
     pub host: String,
     pub build_root: PathBuf,
     /// How many results a remote server gave, if any.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub remote_results: Option<NonZeroUsize>,
+    #[serde(default)]
+    caveats: Vec<String>,
+    #[serde(default)]
+    accepted: Vec<Accepted>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -107,6 +112,7 @@ impl Provenance {
         builder: &Builder,
         checkout: &Checkout,
         stages: &[Stage],
+        audit: &Audit,
         archives: &[Artifact],
     ) -> Result<Provenance> {
         let stages: Vec<&Stage> = builder.finished_setup().into_iter().chain(stages).collect();
@@ -126,10 +132,12 @@ impl Provenance {
                 profile: builder.options.settings.profile.clone(),
                 variables: stages.iter().map(variables_of).collect::<Result<_>>()?,
             },
-            internal_parameters: Machine {
+            internal_parameters: Circumstances {
                 host: host_triple(),
                 build_root: builder.environment.build_root.clone(),
                 remote_results: NonZeroUsize::new(stages.iter().copied().map(remote_results).sum()),
+                caveats: audit.messages(),
+                accepted: audit.accepted.clone(),
             },
             resolved_dependencies: sources(builder, checkout)
                 .chain(builder.seed_chain().iter().map(Resource::seed))
@@ -220,7 +228,7 @@ impl Provenance {
         &self.predicate.build_definition.external_parameters
     }
 
-    pub fn machine(&self) -> &Machine {
+    pub fn circumstances(&self) -> &Circumstances {
         &self.predicate.build_definition.internal_parameters
     }
 
@@ -306,11 +314,14 @@ fn tools(builder: &Builder, stages: &[&Stage]) -> Vec<Resource> {
     let is_declared = |digest: &Digest| found.iter().any(|tool| tool.digest == *digest);
     let observed = system_files(builder, stages).into_iter();
     let observed = observed.filter(|((_, digest), _)| !is_declared(digest));
-    let observed = observed.map(|((name, digest), users)| {
+    let observed = observed.map(|((name, digest), used)| {
         let mut resource = Resource::file(&name, digest);
-        resource.annotations.stages = users.into_iter().collect();
+        resource.annotations.stages = used.stages.into_iter().collect();
+        resource.annotations.folder = used.folder;
         resource.annotations.observed = true;
         resource
     });
+    let mut observed: Vec<Resource> = observed.collect();
+    observed.sort_by(|left, right| left.annotations.folder.cmp(&right.annotations.folder));
     found.iter().map(resource).chain(observed).collect()
 }

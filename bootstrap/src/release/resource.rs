@@ -35,6 +35,9 @@ pub(super) struct Annotations {
     /// Whether steps were seen to use this file, which the manifest does not name.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub observed: bool,
+    /// Where such a file lies, if a package put it there.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub folder: Option<String>,
     /// The SHA-256 of this stage's compiler.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub compiler: Option<Digest>,

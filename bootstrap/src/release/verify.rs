@@ -21,6 +21,7 @@ use crate::base::text::one_line;
 use crate::base::tree::Tree;
 use crate::build::Builder;
 use crate::build::stage::Stage;
+use crate::check::audit::audit;
 use crate::check::evidence;
 use crate::check::evidence::Evidence;
 use crate::check::independence::rebuild_independently;
@@ -79,7 +80,7 @@ pub fn rebuild_and_compare(
                     given.digest,
                     proof.stages[2].digest,
                     &proof.stages,
-                );
+                )?;
                 return without_fixpoint(builder, unchecked, &proof);
             }
             let stage = stage_for(builder, &proof, target)?;
@@ -99,12 +100,12 @@ pub fn rebuild_and_compare(
     files::remove(&folder)?;
     files::create_folder(&folder)?;
     let built = archive::write(&package, checkout.time, &folder)?;
-    let verification = Verification {
+    let mut verification = Verification {
         other_tools: match (&given.provenance, &given.target) {
             (Some(provenance), Some(target)) => other_tools(builder, provenance, target, &stages)?,
             _ => Vec::new(),
         },
-        ..verified(builder, file, given.digest, built.digest, &stages)
+        ..verified(builder, file, given.digest, built.digest, &stages)?
     };
     if given.digest == built.digest {
         if given.files.is_empty() {
@@ -116,9 +117,6 @@ pub fn rebuild_and_compare(
                 Error::new(ErrorKind::Io, message).help("make room in $TMPDIR, and run again")
             );
         }
-        if let Some(rebuilder) = rebuilder {
-            rebuilder.sign(Provenance::new(builder, &checkout, &stages, &[built])?)?;
-        }
         let dirty = checkout.is_dirty().then(|| {
             format!(
                 "it matches this tree, which differs from its commit: {}",
@@ -128,22 +126,31 @@ pub fn rebuild_and_compare(
         let caveats = seed_caveat(&stages)
             .into_iter()
             .chain(dirty)
-            .chain(borrowed)
-            .collect();
-        return Ok(Verification {
-            caveats,
-            ..verification
-        });
+            .chain(borrowed);
+        verification.caveats.extend(caveats);
+        if let Some(rebuilder) = rebuilder.filter(|_| verification.passes(builder.options.strict)) {
+            let audit = audit(builder, &stages)?;
+            rebuilder.sign(Provenance::new(
+                builder,
+                &checkout,
+                &stages,
+                &audit,
+                &[built],
+            )?)?;
+        }
+        return Ok(verification);
     }
     let evidence = archive_evidence(builder, file, &folder.join(&built.name))?;
     if !verification.other_tools.is_empty() {
         return Err(inconclusive(&verification, &evidence));
     }
+    verification
+        .caveats
+        .extend(given.excuses(builder, &checkout));
     Ok(Verification {
         verdict: VerifyVerdict::Mismatch,
         summary: format!("{} is not what the sources produce", file.display()),
         next_step: Some(MISMATCH_ADVICE.to_owned()),
-        caveats: given.excuses(builder, &checkout),
         evidence: Some(evidence),
         ..verification
     })
@@ -241,7 +248,7 @@ impl<'a> Given<'a> {
             excuses
                 .push("the provenance says that the release was made from a dirty tree".to_owned());
         }
-        let build_root = &provenance.machine().build_root;
+        let build_root = &provenance.circumstances().build_root;
         if *build_root != builder.environment.build_root {
             excuses.push(format!(
                 "the release was built under {}; if files embed that, pass it as --build-root",

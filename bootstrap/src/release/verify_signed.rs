@@ -119,13 +119,13 @@ pub fn verify_signed(builder: &Builder, request: &VerifyRequest) -> Result<Archi
     if verification.given != signed.digest {
         return Err(changed_during_run(archive));
     }
-    let is_match = verification.verdict == VerifyVerdict::Verified;
+    let is_signed = verification.passes(builder.options.strict);
     Ok(ArchiveOutcome::Rebuilt(Box::new(RebuiltArchive {
         verification,
         signatures,
         unchecked_signatures,
         new_signature: rebuilder
-            .filter(|_| is_match)
+            .filter(|_| is_signed)
             .map(|rebuilder| rebuilder.file),
     })))
 }

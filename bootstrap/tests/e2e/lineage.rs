@@ -5,6 +5,7 @@ use serde_json::json;
 
 use crate::machine::has_tools;
 use crate::project::{Project, Run, TOY_BUILD, TOY_COMPILER};
+use crate::release::{host_archive, releasable};
 
 /// A C compiler in two units, which leaves the hard work to `tcc`.
 const MAIN: &str = "int execvp(const char *, char **); char *backend(void);
@@ -346,4 +347,65 @@ fn without_the_watch_one_caveat_says_what_is_unchecked() {
     assert_eq!(document["caveat_details"][0]["kind"], "not-watched");
     assert_eq!(document["caveats"].as_array().unwrap().len(), 1);
     is_clean(&project);
+}
+
+#[test]
+fn caveats_reach_verify_dist_install_and_the_provenance() {
+    let Some(project) = with_rules("backend.o: backend.c\n\tgcc -c $<") else {
+        return;
+    };
+    project.add_tables("[dist]\nversion = '1'\nfiles = ['mycc']");
+    let prefix = project.outside("prefix").display().to_string();
+    let archive = format!("dist/mycc-1-{}.tar.gz", bootlace::host_triple());
+    for (command, written) in [
+        (&["dist"][..], Some("dist")),
+        (&["install", "--prefix", &prefix], Some(&*prefix)),
+        (&["verify", ".bootlace/stage2"], None),
+        (&["verify", &archive], None),
+    ] {
+        let strict = project.run(&[command, &["--strict"]].concat());
+        strict
+            .exits(1)
+            .says("caveat: the seed, `gcc`, translated `backend.c`");
+        assert!(written.is_none_or(|folder| !project.path(folder).exists()));
+        let document = project
+            .run(&[command, &["--json"]].concat())
+            .exits(0)
+            .json();
+        assert_eq!(document["caveat_details"][0]["files"], json!(["backend.c"]));
+    }
+    assert!(
+        project
+            .read("dist/mycc-1.intoto.json")
+            .contains("translated `backend.c`")
+    );
+
+    project.add_tables("[[accept]]\nfiles = ['backend.c']\nwhy = 'It is old.'");
+    for command in [&["dist", "--strict"][..], &["verify", "--strict", &archive]] {
+        project
+            .run(command)
+            .exits(0)
+            .says("trusted: `backend.c` (It is old.)");
+    }
+    assert!(
+        project
+            .read("dist/mycc-1.intoto.json")
+            .contains("It is old.")
+    );
+}
+
+#[test]
+fn an_archive_that_differs_with_another_outside_file_proves_nothing() {
+    let project = releasable();
+    let header = project.outside("include/header.h").display().to_string();
+    project.write(&header, "old");
+    let copy = format!("; tr a-z A-Z < {header} > \"$out/lib/made\"\ntouch");
+    project.replace("bootstrap.toml", "\ntouch", &copy);
+    crate::release::commit(&project);
+    project.run(&["dist"]).exits(0);
+    project.write(&header, "new");
+    let verify = ["verify", &host_archive()];
+    project.run(&verify).exits(2).says("`header.h` was");
+    project.run(&["dist"]).exits(0);
+    project.run(&verify).exits(0);
 }

@@ -17,6 +17,7 @@ const MAKE_ONE: &str = "make a key with `ssh-keygen -t ed25519`";
 
 /// An OpenSSH Ed25519 private key.
 #[derive(Debug, Clone)]
+#[non_exhaustive]
 pub struct SigningKey {
     key: PrivateKey,
     file: Digest,

@@ -8,6 +8,7 @@ use crate::base::error::{Error, Result};
 
 /// An OpenSSH Ed25519 private key.
 #[derive(Debug, Clone)]
+#[non_exhaustive]
 pub struct SigningKey(Infallible);
 
 pub(crate) struct PublicKey(Infallible);
