@@ -21,7 +21,16 @@ pub fn hold_spawns() -> RwLockReadGuard<'static, ()> {
 }
 
 pub fn spawn(command: &mut Command) -> io::Result<Child> {
+    spawn_after(command, || Ok(()))
+}
+
+/// No other process starts between `prepare` and this one.
+pub fn spawn_after(
+    command: &mut Command,
+    prepare: impl FnOnce() -> io::Result<()>,
+) -> io::Result<Child> {
     let _no_writers = SPAWNS.write().unwrap();
+    prepare()?;
     command.spawn()
 }
 

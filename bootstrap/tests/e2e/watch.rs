@@ -261,7 +261,7 @@ fn what_a_32_bit_program_reads_is_seen() {
 
 #[test]
 fn a_daemon_goes_on_working_after_its_step() {
-    let daemon = "until [ -e $1/go ]; do sleep 0.05; done; echo done >> $1/log";
+    let daemon = "until [ -e $1/go -o ! -d $1 ]; do sleep 0.05; done; echo done >> $1/log";
     let script = "setsid sh $there/source $there < /dev/null > /dev/null 2>&1 & sleep 0.1";
     let project = toy_using(script);
     project.write(project.outside("there/source"), daemon);

@@ -11,7 +11,7 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
 use super::calls::Request;
 use super::{Observer, Task, filter};
-use crate::sys::process::spawn;
+use crate::sys::process::spawn_after;
 
 /// Has the kernel run us and the waiting task on one processor, which saves most of a call's cost.
 const SYNC_WAKE_UP: libc::c_ulong = 1;
@@ -27,6 +27,7 @@ pub struct Watch<O> {
 }
 
 impl<O: Observer> Watch<O> {
+    /// The command must not use `Stdio::piped`, whose pipes would stay with the thread that starts it.
     pub fn spawn(command: &mut Command, mut observer: O) -> io::Result<(Child, Watch<O>)> {
         let (stopped, stop) = io::pipe()?;
         let (sender, receiver) = mpsc::channel();
@@ -39,8 +40,12 @@ impl<O: Observer> Watch<O> {
         // A filter holds for one thread and what it starts. So a thread is spent on it, which costs
         // less than the copy of our address space that a `pre_exec` hook would need.
         let start = move || {
-            _ = sender.send(filter::install().map_err(explain)?);
-            spawn(command)
+            spawn_after(command, || {
+                let listener = filter::install().map_err(explain)?;
+                withhold(&listener);
+                _ = sender.send(listener);
+                Ok(())
+            })
         };
         let child =
             thread::scope(|scope| scope.spawn(start).join()).expect("spawning does not panic")?;
@@ -53,6 +58,21 @@ impl<O: Observer> Watch<O> {
         _ = self.stop.write_all(b".");
         self.server.join().expect("an observer does not panic")
     }
+}
+
+/// Gives this thread a table of descriptors without `listener`. A child that inherited its own listener
+/// would wait in `exec` for ever if we were killed just then, and would keep our locks.
+fn withhold(listener: &OwnedFd) {
+    let number = listener.as_raw_fd();
+    // SAFETY: it stays open for all other threads, and this one only hands it to one of them.
+    unsafe {
+        libc::syscall(
+            libc::SYS_close_range,
+            number,
+            number,
+            libc::CLOSE_RANGE_UNSHARE,
+        )
+    };
 }
 
 fn explain(error: io::Error) -> io::Error {
