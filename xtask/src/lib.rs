@@ -5,6 +5,7 @@ compile_error!("the bootstrap needs x86-64 or AArch64 Linux; on Windows, install
 
 pub mod bench;
 pub mod engine;
+pub mod examples;
 pub mod features;
 pub mod fuzz;
 pub mod host;

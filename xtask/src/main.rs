@@ -2,7 +2,7 @@ use std::env;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use xtask::{bench, engine, fuzz, suite, test};
+use xtask::{bench, engine, examples, fuzz, suite, test};
 
 fn main() -> ExitCode {
     dispatch().unwrap_or_else(|error| {
@@ -23,6 +23,7 @@ fn dispatch() -> Result<ExitCode> {
         Some("test") => test::run(flags),
         Some("suite") => suite::run(flags),
         Some("bench") => bench::run(flags),
+        Some("examples") => examples::run(flags),
         Some("fuzz") => fuzz::run(&arguments[1..]),
         Some(_) => engine::run(&arguments),
     }

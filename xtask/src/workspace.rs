@@ -49,7 +49,7 @@ impl Workspace {
         Ok(workspace)
     }
 
-    fn locate() -> Result<Self> {
+    pub(crate) fn locate() -> Result<Self> {
         // Cargo sets this at run time too, which stays right when the checkout has moved.
         let package =
             env::var_os("CARGO_MANIFEST_DIR").unwrap_or(env!("CARGO_MANIFEST_DIR").into());

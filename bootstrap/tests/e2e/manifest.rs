@@ -228,12 +228,11 @@ fn the_reference_has_every_key_of_the_schema() {
 
 #[test]
 fn the_examples_are_valid_manifests() {
-    for example in ["tcc", "nim"] {
-        let project = bootlace::Project::load(format!(
-            "{}/../examples/{example}",
-            env!("CARGO_MANIFEST_DIR")
-        ))
-        .unwrap();
-        assert_eq!(project.manifest.name.get_ref(), example);
-    }
+    let examples = concat!(env!("CARGO_MANIFEST_DIR"), "/../examples");
+    let folders = std::fs::read_dir(examples).unwrap();
+    let folders = folders.map(|folder| folder.unwrap().path());
+    let projects = folders
+        .filter(|folder| folder.join("bootstrap.toml").exists())
+        .map(|folder| bootlace::Project::load(folder).unwrap());
+    assert!(projects.count() >= 2);
 }
