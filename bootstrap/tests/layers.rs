@@ -20,7 +20,10 @@ const LAYERS: &[(&str, &str)] = &[
     ("release", "sys base config store exec diff build check"),
     ("session", "base config exec build check release"),
     ("web", "sys base config diff check release session"),
-    ("cli", "sys base config diff check release session web"),
+    (
+        "cli",
+        "sys base config remote diff check release session web",
+    ),
 ];
 
 /// Crates that belong to some layers alone.

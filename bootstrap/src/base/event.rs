@@ -131,6 +131,8 @@ pub struct StageReport {
     pub cached: usize,
     /// How many of those came from a remote cache, in this run or an earlier one.
     pub remote_hits: usize,
+    /// How many other results a remote executor gave, in this run or an earlier one.
+    pub remote_runs: usize,
     /// How long it took.
     pub seconds: f64,
 }

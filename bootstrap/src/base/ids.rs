@@ -97,3 +97,20 @@ impl fmt::Display for ActionId {
             .try_for_each(|input| write!(formatter, " {}", one_line(input)))
     }
 }
+
+#[cfg(feature = "remote")]
+impl<'de> serde::Deserialize<'de> for StageId {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<StageId, D::Error> {
+        let name = String::deserialize(deserializer)?;
+        let number = name
+            .strip_prefix("stage")
+            .and_then(|rest| rest.parse().ok());
+        let target = name.strip_prefix("cross-").map(str::to_owned);
+        let named = [StageId::Test, StageId::Setup].into_iter();
+        let mut stages = named
+            .chain(number.map(StageId::Number))
+            .chain(target.map(StageId::Cross));
+        let stage = stages.find(|stage| stage.folder_name() == name);
+        stage.ok_or_else(|| serde::de::Error::custom("not the name of a stage"))
+    }
+}

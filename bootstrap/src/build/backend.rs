@@ -31,7 +31,7 @@ pub fn open(
     match options.uses_remote()? {
         false => Ok((store, Box::new(executor))),
         #[cfg(feature = "remote")]
-        true => crate::remote::connect(project, options, reporter, store, executor),
+        true => crate::remote::connect(project, options, reporter, hashes, store, executor),
         #[cfg(not(feature = "remote"))]
         true => Err(
             Error::usage("this bootlace was built without the feature `remote`")

@@ -9,6 +9,7 @@ use super::cache::OutsideCache;
 use super::seed::{Prover, SeedFiles};
 use super::stage::Stage;
 use super::state::{ProjectLock, lock_project, with_writable_state};
+use super::systems::Systems;
 use super::tools::Tools;
 use crate::base::digest::Digest;
 use crate::base::error::{Result, changed_during_run};
@@ -40,6 +41,7 @@ pub struct Builder {
     pub store: Arc<dyn Store>,
     pub(super) executor: Box<dyn Executor>,
     pub(super) outside: OutsideCache,
+    pub(super) systems: Systems,
     /// Set before the first action runs.
     stored_sources: OnceLock<Result<()>>,
     pub(super) setup: OnceLock<Result<Stage>>,
@@ -82,6 +84,7 @@ impl Builder {
             hashes,
             store,
             outside: OutsideCache::default(),
+            systems: Systems::default(),
             stored_sources: OnceLock::new(),
             setup: OnceLock::new(),
             seed: OnceLock::new(),

@@ -3,17 +3,19 @@
 //! An action's key covers what is known before it runs, and finds the results that were stored under
 //! it. Each of those names the outside paths that its run depended on, and holds only if all of them are
 //! as they were. Many actions share those, so each set and each path is checked once.
+//!
+//! They are checked where the action would run: on this machine, or on a remote executor's workers.
 
-use std::collections::HashMap;
-use std::fs;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use super::Builder;
 use crate::base::digest::Digest;
 use crate::base::error::Result;
 use crate::base::reason::Reason;
-use crate::exec::outside::{Depth, Outside, State, search};
+use crate::exec::Workers;
+use crate::exec::outside::{Depth, Outside, State, Survey, search};
 use crate::store::ActionResult;
 
 /// What this run has found outside.
@@ -21,6 +23,7 @@ use crate::store::ActionResult;
 pub struct OutsideCache {
     sets: Mutex<HashMap<Digest, Arc<Outside>>>,
     checked: Mutex<Checked>,
+    checked_on_workers: Mutex<Checked>,
     needs_watched: AtomicBool,
 }
 
@@ -29,6 +32,25 @@ struct Checked {
     changes: HashMap<Digest, Vec<Reason>>,
     paths: HashMap<(String, Depth), State>,
     programs: HashMap<String, Option<String>>,
+}
+
+impl Checked {
+    fn lacking(&self, sets: impl Iterator<Item = Arc<Outside>>) -> Survey {
+        let (mut paths, mut programs) = (BTreeSet::new(), BTreeSet::new());
+        for set in sets {
+            let looks = set
+                .paths
+                .iter()
+                .map(|(path, state)| (path.clone(), state.depth()));
+            paths.extend(looks.filter(|look| !self.paths.contains_key(look)));
+            let names = set.programs.keys().cloned();
+            programs.extend(names.filter(|name| !self.programs.contains_key(name)));
+        }
+        Survey {
+            paths: paths.into_iter().collect(),
+            programs: programs.into_iter().collect(),
+        }
+    }
 }
 
 impl OutsideCache {
@@ -55,14 +77,15 @@ impl Builder {
     pub(super) fn look_up(
         &self,
         key: &Digest,
+        workers: Option<&dyn Workers>,
         is_wanted: impl Fn(&ActionResult) -> bool,
     ) -> Result<ActionResult, Vec<Reason>> {
         let mut objections = Vec::new();
         let found = self.store.find(key, &mut |result| {
-            if !self.options.trusts(result.fetched_from.as_ref()) {
+            if !self.trusts(result) {
                 return false;
             }
-            let changes = self.changes_since(result);
+            let changes = self.changes_since(result, workers);
             let holds = changes.is_empty();
             if objections.is_empty() {
                 objections = changes;
@@ -73,22 +96,56 @@ impl Builder {
     }
 
     /// Has the store bring in results that hold for these keys, if it knows of others than its own.
-    pub(super) fn fetch(&self, keys: &[Digest]) {
-        self.store
-            .fetch(keys, &|result| self.changes_since(result).is_empty());
+    pub(super) fn fetch(&self, keys: &[Digest], workers: Option<&dyn Workers>) {
+        self.store.fetch(keys, &|results| {
+            let sets = results
+                .iter()
+                .filter_map(|result| Some(result.watched?.outside));
+            drop(self.checked_on(workers, sets));
+            let holds = |result: &&ActionResult| self.changes_since(result, workers).is_empty();
+            results.iter().map(holds).collect()
+        });
+    }
+
+    /// Asks `workers` in one call about all that the results under these keys depend on.
+    pub(super) fn survey(&self, keys: &[Digest], workers: &dyn Workers) {
+        let mut sets = Vec::new();
+        for key in keys {
+            self.store.find(key, &mut |result| {
+                sets.extend(
+                    result
+                        .watched
+                        .filter(|_| self.trusts(result))
+                        .map(|watched| watched.outside),
+                );
+                false
+            });
+        }
+        drop(self.checked_on(Some(workers), sets));
+    }
+
+    fn trusts(&self, result: &ActionResult) -> bool {
+        let (cache, executor) = (result.fetched_from.as_ref(), result.executed_by.as_ref());
+        self.options.trusts(cache, executor)
     }
 
     /// Takes in what a run of the action gave; nothing if it failed. A stored result that this
     /// contradicts was luck, and is never served again.
-    pub(super) fn learn_from(&self, key: Digest, fresh: Option<&ActionResult>) -> Result<()> {
+    pub(super) fn learn_from(
+        &self,
+        key: Digest,
+        fresh: Option<&ActionResult>,
+        workers: Option<&dyn Workers>,
+    ) -> Result<()> {
         if fresh.is_none_or(|fresh| fresh.has_written_outside || !fresh.changed_outside.is_empty())
         {
             *self.outside.checked.lock().unwrap() = Checked::default();
+            *self.outside.checked_on_workers.lock().unwrap() = Checked::default();
         }
         let mut is_contradicted = |stored: &ActionResult| {
             fresh.is_none_or(|fresh| {
                 (&fresh.written, &fresh.removed) != (&stored.written, &stored.removed)
-            }) && (stored.watched.is_none() || self.changes_since(stored).is_empty())
+            }) && (stored.watched.is_none() || self.changes_since(stored, workers).is_empty())
         };
         match self.store.find(&key, &mut is_contradicted) {
             Some(_) => self.store.forget(key),
@@ -104,13 +161,41 @@ impl Builder {
         Ok(sets[digest].clone())
     }
 
-    fn changes_since(&self, result: &ActionResult) -> Vec<Reason> {
+    /// What is known of the machine that would run the action. For workers, that covers all of `sets`.
+    fn checked_on(
+        &self,
+        workers: Option<&dyn Workers>,
+        sets: impl IntoIterator<Item = Digest>,
+    ) -> MutexGuard<'_, Checked> {
+        if let Some(workers) = workers {
+            let mut checked = self.outside.checked_on_workers.lock().unwrap();
+            let sets = sets
+                .into_iter()
+                .filter(|set| !checked.changes.contains_key(set));
+            let sets = BTreeSet::from_iter(sets);
+            let survey = checked.lacking(sets.iter().flat_map(|set| self.outside_of(set)));
+            if survey.paths.is_empty() && survey.programs.is_empty() {
+                return checked;
+            } else if let Some(found) = workers.survey(&survey) {
+                checked
+                    .paths
+                    .extend(survey.paths.into_iter().zip(found.paths));
+                checked
+                    .programs
+                    .extend(survey.programs.into_iter().zip(found.programs));
+                return checked;
+            }
+        }
+        self.outside.checked.lock().unwrap()
+    }
+
+    fn changes_since(&self, result: &ActionResult, workers: Option<&dyn Workers>) -> Vec<Reason> {
         let Some(watched) = &result.watched else {
             let is_needed =
                 self.outside.needs_watched.load(Ordering::Relaxed) || self.executor.can_watch();
             return Vec::from_iter(is_needed.then_some(Reason::NotWatched));
         };
-        let checked = &mut *self.outside.checked.lock().unwrap();
+        let checked = &mut *self.checked_on(workers, [watched.outside]);
         if let Some(changes) = checked.changes.get(&watched.outside) {
             return changes.clone();
         }
@@ -129,15 +214,7 @@ impl Builder {
             let now = checked
                 .paths
                 .entry((path.clone(), then.depth()))
-                .or_insert_with(|| {
-                    let path = root.join(path);
-                    State::of(
-                        &path,
-                        fs::symlink_metadata(&path).ok().as_ref(),
-                        then.depth(),
-                        &*self.hashes,
-                    )
-                });
+                .or_insert_with(|| State::at(&root.join(path), then.depth(), &*self.hashes));
             changes.extend(match (then, &*now) {
                 (then, now) if then == now => None,
                 (State::Absent, _) => Some(Reason::OutsideAdded(path.clone())),

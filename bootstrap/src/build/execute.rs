@@ -113,7 +113,8 @@ impl Builder {
                 .err()
                 .is_none_or(|error| error.kind == ErrorKind::Step)
         {
-            let learnt = self.learn_from(key, result.as_ref().ok());
+            let workers = self.executor.workers(&job.action.command, job.environment);
+            let learnt = self.learn_from(key, result.as_ref().ok(), workers);
             return result.and_then(|result| learnt.map(|()| result));
         }
         result

@@ -19,6 +19,7 @@ pub mod stage;
 mod stage0;
 pub mod state;
 mod steps;
+mod systems;
 mod tool_guard;
 pub mod tools;
 mod variables;

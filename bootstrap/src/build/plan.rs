@@ -1,11 +1,13 @@
 //! Turns one step of a manifest into actions.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use crate::base::error::{Error, Result};
 use crate::base::pattern::{Pattern, escape, split_exclusion};
 use crate::base::tree::{Entry, Tree};
 use crate::build::stage::{Stage, StagePlan};
+use crate::build::tools::FoundTool;
 use crate::config::manifest::{Manifest, Step, Text, Variables, expand, mentions};
 use crate::exec::action::{Action, Area, Command, Compiler, Inputs, Match};
 
@@ -18,6 +20,9 @@ pub(crate) struct Planner<'a> {
     pub setup: Option<&'a Tree>,
     /// The file names of the interpreter.
     pub interpreter: &'a [String],
+    pub tools: &'a [FoundTool],
+    /// In stage 1, the one of them that is the seed.
+    pub seed: Option<&'a FoundTool>,
     /// The files of the stage's earlier steps.
     pub out: &'a Tree,
 }
@@ -83,10 +88,21 @@ impl<'a> Planner<'a> {
             step: name,
             script: step.run.get_ref().clone(),
             variables: self.variables.clone(),
+            tools: self.tools_for_workers(&inputs),
             inputs,
             timeout: self.manifest.timeout_of(Some(step)),
             compiler,
+            is_local: step.local,
         }
+    }
+
+    /// Any bash will do. After stage 0, only what is in `$prev` can lead to the seed.
+    fn tools_for_workers(&self, inputs: &Inputs) -> Vec<PathBuf> {
+        let reaches_seed = !inputs.of(Area::Prev).is_empty();
+        let tools = self.tools.iter();
+        let tools =
+            tools.filter(|tool| tool.name != "bash" && (reaches_seed || Some(*tool) != self.seed));
+        tools.flat_map(|tool| tool.paths.clone()).collect()
     }
 
     fn matches(&self, each: &'a Text) -> Result<Vec<Match>> {

@@ -17,8 +17,8 @@ use crate::base::event::Event;
 use crate::base::ids::ActionId;
 use crate::base::reason::Reason;
 use crate::base::tree::{Entry, Tree};
-use crate::exec::Job;
 use crate::exec::action::{Action, Area};
+use crate::exec::{Job, Workers};
 use crate::store::ActionResult;
 
 /// What a cached result needs in order to be used.
@@ -49,11 +49,16 @@ impl StepRunner<'_> {
         let command = actions[0].command.clone();
         let fingerprint = Fingerprint::of(&command, tools, &self.plan.environment);
         let step_key = fingerprint.step_key(self.builder.project.manifest.name.get_ref(), &command);
-        let look_up = |action| self.look_up(action_key(&step_key, &action), action, tools);
-        let mut step: Vec<Finished> = actions.into_iter().map(look_up).collect();
+        let keys = Vec::from_iter(actions.iter().map(|action| action_key(&step_key, action)));
+        if let (Some(workers), Cache::Use) = (self.workers(&actions[0]), self.plan.cache) {
+            self.builder.survey(&keys, workers);
+        }
+        let look_up = |(key, action)| self.look_up(key, action, tools);
+        let mut step: Vec<Finished> = keys.into_iter().zip(actions).map(look_up).collect();
         if self.plan.cache == Cache::Use && self.builder.options.uses_remote()? {
             self.exchange(&mut step);
         }
+        let has_workers = self.workers(&step[0].action).is_some();
         let missing: Vec<usize> = (0..step.len())
             .filter(|index| !step[*index].cached)
             .collect();
@@ -72,6 +77,7 @@ impl StepRunner<'_> {
             }
         }
         merge(&step, out, earlier)?;
+        self.builder.note_system(&step, has_workers)?;
         if self.plan.cache != Cache::Off && !self.plan.environment.is_trial {
             let all_keys = step
                 .iter()
@@ -83,9 +89,14 @@ impl StepRunner<'_> {
         Ok(step)
     }
 
+    fn workers(&self, action: &Action) -> Option<&dyn Workers> {
+        let executor = &self.builder.executor;
+        executor.workers(&action.command, &self.plan.environment)
+    }
+
     fn look_up(&self, key: Digest, action: Action, tools: &Arc<[FoundTool]>) -> Finished {
         let found = (self.plan.cache == Cache::Use)
-            .then(|| self.stored(&key).ok())
+            .then(|| self.stored(&action, &key).ok())
             .flatten();
         Finished {
             action,
@@ -99,15 +110,16 @@ impl StepRunner<'_> {
 
     /// Offers a remote cache the results that are here, and takes from it those that are not.
     fn exchange(&self, step: &mut [Finished]) {
+        let workers = self.workers(&step[0].action);
         let (found, missing): (Vec<_>, Vec<_>) =
             step.iter_mut().partition(|finished| finished.cached);
         for Finished { key, result, .. } in found {
             self.builder.store.offer(*key, result);
         }
-        self.builder
-            .fetch(&Vec::from_iter(missing.iter().map(|finished| finished.key)));
+        let keys = Vec::from_iter(missing.iter().map(|finished| finished.key));
+        self.builder.fetch(&keys, workers);
         for finished in missing {
-            if let Ok(result) = self.stored(&finished.key) {
+            if let Ok(result) = self.stored(&finished.action, &finished.key) {
                 (finished.result, finished.cached) = (result, true);
             }
         }
@@ -158,8 +170,10 @@ impl StepRunner<'_> {
                 _ = failure.set(error);
             }
         };
+        let workers = self.workers(&step[0].action);
+        let jobs = workers.map_or(self.builder.options.jobs(), |workers| workers.jobs());
         thread::scope(|scope| {
-            for worker in 1..self.builder.options.jobs().min(missing.len()) {
+            for worker in 1..jobs.min(missing.len()) {
                 scope.spawn(move || work(worker));
             }
             work(0);
@@ -170,9 +184,9 @@ impl StepRunner<'_> {
         Ok(results.into_inner().unwrap())
     }
 
-    fn stored(&self, key: &Digest) -> Result<ActionResult, Vec<Reason>> {
+    fn stored(&self, action: &Action, key: &Digest) -> Result<ActionResult, Vec<Reason>> {
         let store = &self.builder.store;
-        self.builder.look_up(key, |result| {
+        self.builder.look_up(key, self.workers(action), |result| {
             self.trust == Trust::Records
                 || result
                     .files()
@@ -196,7 +210,7 @@ impl StepRunner<'_> {
             return vec![Reason::NoCache];
         }
         let objections = self
-            .stored(key)
+            .stored(action, key)
             .err()
             .filter(|objections| !objections.is_empty());
         objections.unwrap_or_else(|| last_run.reasons(action))

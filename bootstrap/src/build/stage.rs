@@ -85,6 +85,11 @@ impl Finished {
     pub fn is_remote_hit(&self) -> bool {
         self.result.fetched_from.is_some()
     }
+
+    /// Whether its result is not that, and came from a remote executor.
+    pub fn is_remote_run(&self) -> bool {
+        self.result.executed_by.is_some() && !self.is_remote_hit()
+    }
 }
 
 impl Stage {
@@ -107,6 +112,7 @@ impl Stage {
             ran: self.actions.len() - cached,
             cached,
             remote_hits: count(|finished| finished.is_remote_hit()),
+            remote_runs: count(|finished| finished.is_remote_run()),
             seconds: self.seconds,
         }
     }

@@ -80,6 +80,10 @@ impl Builder {
 
         let variables = self.tools.variables(&plan.id)?;
         let tools = self.tools.of_steps(&plan.id)?;
+        let seed = match plan.id {
+            StageId::Number(1) => self.tools.seed()?.map(|(tool, _)| tool),
+            _ => None,
+        };
         let runner = StepRunner {
             builder: self,
             plan,
@@ -96,6 +100,8 @@ impl Builder {
                 sources: &self.sources,
                 setup: setup.map(|setup| &setup.files),
                 interpreter: &interpreter,
+                tools,
+                seed: seed.as_ref(),
                 out: &out,
             };
             let mut actions = planner.actions(step.get_ref(), name)?;

@@ -68,6 +68,9 @@ impl Proof {
 pub fn bootstrap(builder: &Builder) -> Result<Proof> {
     let stages = build_up_to(builder, LAST_STAGE)?;
     let (left, differences) = differences_of(builder, &stages)?;
+    if !differences.is_empty() {
+        builder.check_one_system()?;
+    }
     let unequal = compare(&builder.project.manifest, &stages[left], &stages[left + 1])?;
     let is_set_aside = |path: &String| {
         differences

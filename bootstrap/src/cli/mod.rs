@@ -123,6 +123,10 @@ impl Command {
 /// From then on, Ctrl-C and `SIGTERM` cancel the work instead of ending the process.
 pub fn main(arguments: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> ExitCode {
     let arguments: Vec<OsString> = arguments.into_iter().map(Into::into).collect();
+    #[cfg(feature = "remote")]
+    if let Some(code) = remote::as_watcher(&arguments) {
+        return code;
+    }
     let Arguments { command, flags } = match Arguments::try_parse_from(&arguments) {
         Ok(parsed) => parsed,
         Err(error) => {

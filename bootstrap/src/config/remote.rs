@@ -54,7 +54,13 @@ impl Address {
 impl Options {
     /// The cache that this run may use.
     pub(crate) fn remote_cache(&self) -> Result<Option<Address>> {
-        self.server("remote-cache", &self.settings.remote_cache)
+        let cache = self.server("remote-cache", &self.settings.remote_cache)?;
+        Ok(cache.or(self.remote_executor()?))
+    }
+
+    /// The executor that this run may use.
+    pub(crate) fn remote_executor(&self) -> Result<Option<Address>> {
+        self.server("remote-executor", &self.settings.remote_executor)
     }
 
     /// An empty URL is none, as a CI variable is where its secret is withheld.
@@ -75,14 +81,17 @@ impl Options {
         }
     }
 
-    /// Whether this run takes a stored result that came from `cache`. A run that would not have
-    /// asked that server does not.
-    pub(crate) fn trusts(&self, cache: Option<&String>) -> bool {
+    /// Whether this run takes a stored result that came from `cache`, or else from `executor`. A run
+    /// that would not have asked that server does not.
+    pub(crate) fn trusts(&self, cache: Option<&String>, executor: Option<&String>) -> bool {
         let is_named = |name: &String, address: Result<Option<Address>>| {
             address
                 .is_ok_and(|address| address.is_some_and(|address| self.name_of(&address) == *name))
         };
-        cache.is_none_or(|cache| is_named(cache, self.remote_cache()))
+        match cache {
+            Some(cache) => is_named(cache, self.remote_cache()),
+            None => executor.is_none_or(|executor| is_named(executor, self.remote_executor())),
+        }
     }
 
     /// Whether this run may use any server.
@@ -98,6 +107,44 @@ impl Options {
                     .help("open the session with `RemoteUse::Off`"),
             ),
             false => Ok(()),
+        }
+    }
+}
+
+#[cfg(feature = "remote")]
+mod of_executor {
+    use std::collections::BTreeMap;
+    use std::fs::File;
+    use std::path::PathBuf;
+
+    use super::{Error, Options, Result};
+    use crate::base::error::IoContext;
+    use crate::config::project::Project;
+
+    const DEFAULT_JOBS: usize = 32;
+
+    impl Options {
+        pub(crate) fn remote_jobs(&self) -> usize {
+            let jobs = self.settings.remote_jobs;
+            jobs.map_or(DEFAULT_JOBS.max(self.jobs()), Into::into)
+        }
+
+        /// An empty value takes back the manifest's.
+        pub(crate) fn remote_platform(&self, project: &Project) -> BTreeMap<String, String> {
+            let mut platform = project.manifest.remote_platform.clone();
+            platform.extend(self.settings.remote_platform.clone());
+            platform.retain(|_, value| !value.is_empty());
+            platform
+        }
+
+        pub(crate) fn remote_watcher(&self, project: &Project) -> Result<PathBuf> {
+            let Some(watcher) = &self.settings.remote_watcher else {
+                return Err(Error::usage("a remote executor needs `remote-watcher`")
+                    .help("name a `bootlace` program that its workers can run"));
+            };
+            let watcher = project.locate(watcher);
+            File::open(&watcher).cannot("read", &watcher)?;
+            Ok(watcher)
         }
     }
 }

@@ -44,6 +44,12 @@ pub struct Settings {
     pub build_root: Option<PathBuf>,
     /// The server that results are shared through: `grpc://HOST:PORT`, or `grpcs://` for TLS.
     pub remote_cache: Option<String>,
+    /// The server that runs actions, and is also the cache if none is named.
+    pub remote_executor: Option<String>,
+    /// How many actions it is given at once.
+    pub remote_jobs: Option<NonZeroUsize>,
+    /// The `bootlace` program that its workers run.
+    pub remote_watcher: Option<PathBuf>,
     /// The instance name that the server expects.
     pub remote_instance: Option<String>,
     /// Takes results from the remote cache, and sends it none.
@@ -58,6 +64,9 @@ pub struct Settings {
     pub remote_client_certificate: Option<PathBuf>,
     /// Its private key, in PEM form.
     pub remote_client_key: Option<PathBuf>,
+    /// Properties that a worker must have. They beat the manifest's.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub remote_platform: BTreeMap<String, String>,
     /// Values for the manifest's variables.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub variables: BTreeMap<String, String>,

@@ -3,6 +3,7 @@
 //! It says nothing of the machine that will run it: folders, `PATH` and `HOME` are the executor's.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -14,6 +15,7 @@ use crate::base::tree::{Entry, Tree};
 
 /// The folders that an action's inputs lie in.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[cfg_attr(feature = "remote", derive(Serialize, Deserialize))]
 pub enum Area {
     Sources,
     Out,
@@ -74,6 +76,7 @@ impl Inputs {
 
 /// What the actions of one step share.
 #[derive(Debug)]
+#[cfg_attr(feature = "remote", derive(Serialize, Deserialize))]
 pub struct Command {
     pub stage: StageId,
     pub step: String,
@@ -83,10 +86,17 @@ pub struct Command {
     pub timeout: Duration,
     /// Stage 0 has none.
     pub compiler: Option<Compiler>,
+    /// Whether the manifest keeps it from workers.
+    #[cfg_attr(not(feature = "remote"), expect(dead_code))]
+    pub is_local: bool,
+    /// The files and folders that a worker must have as they are here.
+    #[cfg_attr(not(feature = "remote"), expect(dead_code))]
+    pub tools: Vec<PathBuf>,
 }
 
 /// Where `$compiler` lies in `$prev`.
 #[derive(Debug, Clone)]
+#[cfg_attr(feature = "remote", derive(Serialize, Deserialize))]
 pub struct Compiler {
     pub path: String,
     /// The same with links followed.
@@ -97,6 +107,7 @@ pub struct Compiler {
 
 /// The file that `each` gave to an action.
 #[derive(Debug, Clone)]
+#[cfg_attr(feature = "remote", derive(Serialize, Deserialize))]
 pub struct Match {
     pub area: Area,
     pub path: String,

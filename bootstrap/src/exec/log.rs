@@ -53,6 +53,18 @@ impl Log {
         Ok(())
     }
 
+    /// Takes over the finished log of another machine.
+    #[cfg(feature = "remote")]
+    pub fn adopt(&mut self, bytes: &[u8]) -> Result<()> {
+        self.tail = bytes[bytes.len().saturating_sub(SHOWN_BYTES)..]
+            .to_vec()
+            .into();
+        match bytes {
+            [] => Ok(()),
+            _ => self.append(bytes),
+        }
+    }
+
     /// Writes the end of a flood.
     pub fn finish(&mut self) -> Result<()> {
         let unwritten = self.length.saturating_sub(HEAD_BYTES);

@@ -17,9 +17,10 @@ use std::time::Duration;
 
 use crate::base::error::Result;
 use crate::store::ActionResult;
-use action::Action;
+use action::{Action, Command};
 use environment::Environment;
 use log::Log;
+use outside::{Findings, Survey};
 
 /// An action, and the conditions of one run of it.
 #[derive(Clone, Copy)]
@@ -57,4 +58,18 @@ pub trait Executor: Send + Sync {
 
     /// Lets go of what was kept from one action of a step to the next.
     fn finish_step(&self);
+
+    /// The machines that would run the actions of a step, if not this one.
+    fn workers(&self, _command: &Command, _environment: &Environment) -> Option<&dyn Workers> {
+        None
+    }
+}
+
+/// Other machines that run actions.
+pub trait Workers: Sync {
+    /// How many actions they are given at once.
+    fn jobs(&self) -> usize;
+
+    /// Nothing if they have failed, and this machine takes over.
+    fn survey(&self, survey: &Survey) -> Option<Findings>;
 }

@@ -46,13 +46,54 @@ pub enum State {
 
 /// How closely a path was looked at.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[cfg_attr(feature = "remote", derive(Serialize, Deserialize))]
 pub enum Depth {
     Presence,
     Attributes,
     Content,
 }
 
+/// Paths and names of programs to look at, spelt as in [`Outside`].
+#[derive(Clone, Default)]
+#[cfg_attr(feature = "remote", derive(Serialize, Deserialize))]
+pub struct Survey {
+    pub paths: Vec<(String, Depth)>,
+    pub programs: Vec<String>,
+}
+
+/// What a machine has for each item of a [`Survey`].
+#[cfg_attr(feature = "remote", derive(Serialize, Deserialize))]
+pub struct Findings {
+    pub paths: Vec<State>,
+    pub programs: Vec<Option<String>>,
+}
+
+#[cfg(feature = "remote")]
+impl Survey {
+    pub fn take(&self, root: &Path, hashes: &impl FileDigests) -> Findings {
+        let state = |(path, depth): &(String, Depth)| State::at(&root.join(path), *depth, hashes);
+        let programs = self.programs.iter().map(|name| search(name, root));
+        Findings {
+            paths: self.paths.iter().map(state).collect(),
+            programs: programs.collect(),
+        }
+    }
+}
+
+#[cfg(feature = "remote")]
+impl Findings {
+    pub fn answers(&self, survey: &Survey) -> bool {
+        (self.paths.len(), self.programs.len()) == (survey.paths.len(), survey.programs.len())
+    }
+}
+
 impl State {
+    /// The state of `path` now.
+    pub fn at(path: &Path, depth: Depth, hashes: &impl FileDigests) -> State {
+        let metadata = fs::symlink_metadata(path).ok();
+        State::of(path, metadata.as_ref(), depth, hashes)
+    }
+
     /// The state of `path`, of which `metadata` was read without following a link.
     pub fn of(
         path: &Path,

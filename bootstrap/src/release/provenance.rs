@@ -122,7 +122,10 @@ impl Provenance {
                 builder.tools.declared_variables(&stage.id)?,
             ))
         };
-        let remote_results = |stage: &Stage| stage.report().remote_hits;
+        let remote_results = |stage: &Stage| {
+            let report = stage.report();
+            report.remote_hits + report.remote_runs
+        };
         let build_definition = BuildDefinition {
             build_type: BUILD_TYPE.to_owned(),
             external_parameters: Parameters {

@@ -1,6 +1,8 @@
 //! Contents as a server names them, and how they are grouped into calls.
 
+use std::fs::File;
 use std::io::{Cursor, Read};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use prost::Message;
@@ -35,6 +37,7 @@ pub struct Blob {
 enum Source {
     Memory(Arc<[u8]>),
     Store(Arc<DiskStore>),
+    File(PathBuf),
 }
 
 impl BlobId {
@@ -89,6 +92,11 @@ impl Blob {
         Blob { id, source }
     }
 
+    pub fn of_file(id: BlobId, path: PathBuf) -> Blob {
+        let source = Source::File(path);
+        Blob { id, source }
+    }
+
     pub fn name(&self) -> Option<api::Digest> {
         Some(self.id.to_api())
     }
@@ -97,6 +105,7 @@ impl Blob {
         let file = match &self.source {
             Source::Memory(content) => return Ok(Box::new(Cursor::new(content.clone()))),
             Source::Store(store) => store.open_file(&self.id.digest),
+            Source::File(path) => File::open(path).ok(),
         };
         let lost = || Status::not_found("a file for it is gone from this machine");
         Ok(Box::new(file.ok_or_else(lost)?))

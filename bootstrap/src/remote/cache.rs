@@ -20,7 +20,7 @@ use super::entry::{RECORDS_PER_KEY, Record, action_blobs};
 use crate::base::digest::Digest;
 use crate::base::error::Result;
 use crate::config::settings::Settings;
-use crate::store::{ActionResult, DiskStore, Store};
+use crate::store::{ActionResult, DiskStore, Store, WhichHold};
 
 pub struct RemoteStore {
     server: Arc<Connection>,
@@ -68,21 +68,20 @@ impl RemoteStore {
     }
 
     /// Takes a few rounds of calls, however many keys there are.
-    fn try_fetch(&self, keys: &[Digest], holds: &dyn Fn(&ActionResult) -> bool) -> Answer<()> {
+    fn try_fetch(&self, keys: &[Digest], which_hold: WhichHold) -> Answer<()> {
         let (server, local) = (&*self.server, &*self.local);
         let mut candidates = self.records(keys)?;
         server.read_into(local, candidates.iter().map(|(_, record)| record.outside()))?;
-        candidates.retain(|(_, record)| holds(&record.result));
+        let results = Vec::from_iter(candidates.iter().map(|(_, record)| &record.result));
+        let mut holds = which_hold(&results).into_iter();
+        candidates.retain(|_| holds.next() == Some(true));
         candidates.dedup_by_key(|(key, _)| *key);
         server.read_into(
             local,
             candidates.iter().flat_map(|(_, record)| record.files()),
         )?;
         for (key, record) in candidates {
-            if record
-                .files()
-                .all(|id| local.open_file(&id.digest).is_some())
-            {
+            if record.files().all(|id| local.has(&id.digest)) {
                 let result = ActionResult {
                     fetched_from: Some(server.name.clone()),
                     ..record.result
@@ -199,9 +198,9 @@ fn write(
 }
 
 impl Store for RemoteStore {
-    fn fetch(&self, keys: &[Digest], holds: &dyn Fn(&ActionResult) -> bool) {
+    fn fetch(&self, keys: &[Digest], which_hold: WhichHold) {
         if !keys.is_empty()
-            && let Err(status) = self.try_fetch(keys, holds)
+            && let Err(status) = self.try_fetch(keys, which_hold)
         {
             self.server.give_up(&status);
         }

@@ -54,6 +54,8 @@ pub struct Connection {
     cancel: Cancel,
     /// The blobs that the server is known to have.
     pub present: Mutex<HashSet<Digest>>,
+    /// When an action of this run was last known to be out of the queue.
+    pub last_at_work: Mutex<Instant>,
     reporter: Reporter,
     channel: Channel,
     metadata: MetadataMap,
@@ -98,6 +100,7 @@ impl Connection {
             timeout: Duration::from_secs(seconds),
             cancel: options.cancel.clone(),
             present: Mutex::default(),
+            last_at_work: Mutex::new(Instant::now()),
             reporter,
             channel,
             secrets: words

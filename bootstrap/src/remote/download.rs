@@ -14,7 +14,7 @@ use super::api::content_addressable_storage_client::ContentAddressableStorageCli
 use super::blobs::{BlobId, Transfer};
 use super::connection::{Answer, Connection, check, in_parallel};
 use crate::base::digest::Digest;
-use crate::store::{DiskStore, Store};
+use crate::store::DiskStore;
 
 /// Records, listings and logs are read into memory.
 const MEMORY_BYTES: u64 = 256 << 20;
@@ -46,7 +46,7 @@ impl Connection {
         ids: impl IntoIterator<Item = BlobId>,
     ) -> Answer<()> {
         let mut ids = BTreeSet::from_iter(ids);
-        ids.retain(|id| store.open_file(&id.digest).is_none());
+        ids.retain(|id| !store.has(&id.digest));
         self.download(ids, &|id, reader| {
             let written = store.write(reader, &id.digest, Path::new("a download"));
             written.map_err(|error| Status::out_of_range(error.message))

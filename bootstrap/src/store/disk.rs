@@ -89,6 +89,12 @@ impl DiskStore {
         Ok(true)
     }
 
+    /// Whether the file is there and sound.
+    #[cfg(feature = "remote")]
+    pub fn has(&self, digest: &Digest) -> bool {
+        self.open_file(digest).is_some()
+    }
+
     fn note_added(&self, digest: &Digest, metadata: &fs::Metadata) {
         self.has_grown.store(true, Ordering::Relaxed);
         self.checked

@@ -19,6 +19,9 @@ use crate::base::error::{Error, ErrorKind, Result};
 pub use disk::DiskStore;
 pub use result::{ActionResult, Watched};
 
+/// Says of each of these results whether it holds.
+pub type WhichHold<'a> = &'a dyn Fn(&[&ActionResult]) -> Vec<bool>;
+
 pub trait Store: Send + Sync {
     /// The latest of the results under `key` that `is_wanted`. They differ in what lay outside the action.
     fn find(
@@ -27,8 +30,8 @@ pub trait Store: Send + Sync {
         is_wanted: &mut dyn FnMut(&ActionResult) -> bool,
     ) -> Option<ActionResult>;
 
-    /// Brings in, from wherever else it has results, one for each key that `holds`.
-    fn fetch(&self, _keys: &[Digest], _holds: &dyn Fn(&ActionResult) -> bool) {}
+    /// Brings in, from wherever else it has results, one for each key that holds.
+    fn fetch(&self, _keys: &[Digest], _which_hold: WhichHold) {}
 
     /// Shares a result of an earlier run, if there is anyone to share it with.
     fn offer(&self, _key: Digest, _result: &ActionResult) {}

@@ -27,6 +27,9 @@ pub struct ActionResult {
     /// The remote cache that it was taken from.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub fetched_from: Option<String>,
+    /// The remote executor that ran it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub executed_by: Option<String>,
     /// Outside paths that changed while it ran. Such a result is never stored.
     #[serde(skip)]
     pub changed_outside: Vec<String>,

@@ -100,6 +100,14 @@ impl Judgement {
 /// Gives the verdict on `proof`. For a failed one it reruns what it needs, without the cache,
 /// and builds no stage past `last_stage`.
 pub fn judge(builder: &Builder, proof: &Proof, last_stage: u32) -> Result<Judgement> {
+    let judgement = diagnose(builder, proof, last_stage)?;
+    if !matches!(judgement.verdict, Verdict::Fixpoint | Verdict::Equivalent) {
+        builder.check_one_system()?;
+    }
+    Ok(judgement)
+}
+
+fn diagnose(builder: &Builder, proof: &Proof, last_stage: u32) -> Result<Judgement> {
     evidence::discard(&builder.project, COMMAND)?;
     if let Some(proven) = proof.proven() {
         for _ in 0..builder.options.repeat {

@@ -86,6 +86,9 @@ pub struct Manifest {
     /// The seconds that an action may take; by default 3600.
     #[cfg_attr(test, schemars(with = "Option<u64>", range(min = 1)))]
     pub timeout: Option<Spanned<u64>>,
+    /// Properties that a remote executor's workers must have, such as a container image.
+    #[serde(default, rename = "remote-platform")]
+    pub remote_platform: BTreeMap<String, String>,
     /// The manifest's own variables.
     #[serde(default)]
     #[cfg_attr(test, schemars(with = "BTreeMap<String, StringOr<Variable>>"))]
@@ -151,6 +154,9 @@ pub struct Step {
     /// The seconds that each of its actions may take.
     #[cfg_attr(test, schemars(with = "Option<u64>", range(min = 1)))]
     pub timeout: Option<Spanned<u64>>,
+    /// Keeps its actions on this machine when there is a remote executor.
+    #[serde(default)]
+    pub local: bool,
     /// A script for `bash -euo pipefail`.
     #[cfg_attr(test, schemars(with = "String"))]
     pub run: Text,
@@ -235,6 +241,11 @@ impl<'de> Deserialize<'de> for Manifest {
 impl Manifest {
     pub(crate) fn digest(&self) -> Digest {
         self.document.digest()
+    }
+
+    #[cfg(feature = "remote")]
+    pub(crate) fn text(&self) -> &str {
+        self.document.text()
     }
 
     /// Reads and checks the manifest at `path`.

@@ -18,6 +18,15 @@ pub(super) const FAILED_FOLDER: &str = "failed";
 /// Stands for the rerun's own folder in the values of its variables.
 const WORK_FOLDER: &str = "/\0";
 
+#[cfg(feature = "remote")]
+impl super::LocalExecutor {
+    /// Adds the log and a rerun script to the failure of a job that ran elsewhere.
+    pub fn with_details(&self, error: Error, job: crate::exec::Job, log: &mut Log) -> Error {
+        let executor = self;
+        Run { executor, job }.with_details(error, log)
+    }
+}
+
 impl Run<'_> {
     pub(super) fn failure(&self, ending: Ending, log: &mut Log) -> Error {
         let action = self.job.action.id();
@@ -25,8 +34,14 @@ impl Run<'_> {
             ErrorKind::Step,
             format!("{action} {}", self.describe(ending)),
         );
-        let tail = log.last_lines();
-        error.help = self.likely_fix(ending, &tail).map(str::to_owned);
+        error.help = self
+            .likely_fix(ending, &log.last_lines())
+            .map(str::to_owned);
+        self.with_details(error, log)
+    }
+
+    fn with_details(&self, mut error: Error, log: &mut Log) -> Error {
+        let (action, tail) = (self.job.action.id(), log.last_lines());
         // Neither of these may hide the failure: a full disk can be the cause of all three.
         _ = log.write(b"");
         let rerun = Some(self.executor.project.state_path(FAILED_FOLDER, &action))

@@ -2,6 +2,7 @@
 
 mod access;
 mod cache;
+mod execution;
 mod relay;
 mod server;
 

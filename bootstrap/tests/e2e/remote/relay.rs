@@ -51,6 +51,10 @@ impl Relay {
         self.state.clients.lock().unwrap().len()
     }
 
+    pub fn drop_connections(&self) {
+        self.state.drop_connections();
+    }
+
     pub fn drop_after_receiving(&self, bytes: usize) {
         self.state.limit.store(bytes, SeqCst);
     }
