@@ -24,12 +24,13 @@ pub fn check(builder: &Builder, plan: &StagePlan, stage: &mut Stage) -> Result<(
         return Ok(());
     };
     let mut actions = stage.actions.iter();
-    let found = match actions.all(|finished| finished.result.watched.is_some()) {
+    let is_watched = actions.all(|finished| finished.result.watched.is_some());
+    let found = match is_watched {
         true => lineage::of(builder, plan, stage, prev),
         false => check_compiler_ran(builder, plan, stage, prev).map(|()| Lineage::default()),
     };
     // Of two refusals, this one says more.
-    check_compiler_is_new(builder, stage)?;
+    check_compiler_is_new(builder, stage, is_watched && found.is_ok())?;
     stage.lineage = Arc::new(found.map_err(|error| match error.kind {
         ErrorKind::Usage => manifest.blame(first_step)(error),
         _ => error,
@@ -99,7 +100,8 @@ fn trips_probe(builder: &Builder, finished: &Finished, plan: &StagePlan) -> Resu
 }
 
 /// `make` takes a compiler left in the source tree for finished work, and every stage is that file.
-fn check_compiler_is_new(builder: &Builder, stage: &Stage) -> Result<()> {
+/// If the stage `has_lineage`, a script among the sources is a launcher for what `$compiler` wrote.
+fn check_compiler_is_new(builder: &Builder, stage: &Stage, has_lineage: bool) -> Result<()> {
     let Some(compiler) = stage.compiler_entry() else {
         return Ok(());
     };
@@ -109,7 +111,10 @@ fn check_compiler_is_new(builder: &Builder, stage: &Stage) -> Result<()> {
             .iter()
             .any(|finished| finished.action.input_at(Area::Sources, path).is_some())
     };
-    let is_product = |path: &str| is_built_program(&builder.project, path, &stage.compiler);
+    let is_product = |path: &str| match has_lineage {
+        true => !is_script(&builder.project.root.join(path)),
+        false => is_built_program(&builder.project, path, &stage.compiler),
+    };
     let mut copies = builder
         .sources
         .iter()

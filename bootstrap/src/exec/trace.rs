@@ -44,7 +44,7 @@ pub enum Use {
     RedirectTo,
     /// The same for standard input.
     RedirectFrom,
-    /// It asked about a source without reading it, as `make` does.
+    /// It asked about a source, or a file of the action, without reading it, as `make` does.
     Probe,
 }
 

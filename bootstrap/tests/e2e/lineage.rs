@@ -225,13 +225,71 @@ fn generated_code_is_named_with_the_source_that_nothing_read() {
         ("backend.y", "stand-in", "backend.c"),
         ("backend.c.in", "stand-in", "backend.c"),
         ("spec/backend.tbl", "stand-in", "backend.c"),
-        ("grammar.y", "unread", "grammar.y"),
+        ("grammar.y", "stand-in", "backend.c"),
+        ("ops.def", "stand-in", "backend.c"),
     ] {
         let Some(project) = with_rules(&format!("backend.c: {original}\n\tcp $< $@")) else {
             return;
         };
         project.write(original, "garbage");
         has_caveat(&project, kind, &[named]);
+    }
+}
+
+#[test]
+fn object_code_is_named_in_any_wrapping() {
+    for (pack, unpack, named) in [
+        ("tar czf old.tgz backend.o", "tar xzf old.tgz", "old.tgz"),
+        ("base64 backend.o > old", "base64 -d old > backend.o", "old"),
+        (
+            "cp backend.o blob.bin",
+            "cat blob.bin > backend.o",
+            "blob.bin",
+        ),
+    ] {
+        let script = format!("{unpack}; \"$compiler\" main.c backend.o -o mycc");
+        let Some(project) = with_script(&script) else {
+            return;
+        };
+        shell(&project, &format!("gcc -c backend.c; {pack}; rm backend.o"));
+        has_caveat(&project, "prebuilt", &[named]);
+    }
+}
+
+#[test]
+fn a_target_that_make_takes_for_up_to_date_is_named_whatever_its_name() {
+    for (prerequisites, before) in [
+        ("part.c", "cp backend.c part.c; echo garbage >> part.c"),
+        (
+            "gen.c",
+            "echo garbage > gen.c; echo '/* Do not edit. */' >> backend.c",
+        ),
+    ] {
+        let Some(project) = with_rules(&format!("backend.c: {prerequisites}\n\tfalse")) else {
+            return;
+        };
+        shell(&project, before);
+        has_caveat(&project, "stand-in", &["backend.c"]);
+        let in_copy = "mkdir b; cp -p *.c Makefile b; cd b; make";
+        project.replace("bootstrap.toml", "make", in_copy);
+        has_caveat(&project, "stand-in", &["backend.c"]);
+    }
+}
+
+#[test]
+fn prerequisites_that_a_build_does_not_need_are_no_finding() {
+    for rules in [
+        "main.o: $(wildcard src/*)",
+        "backend.o: src/win32.c src/x.h",
+    ] {
+        let Some(project) = with_rules(&format!("{rules}\nCFLAGS = -include src/a.h")) else {
+            return;
+        };
+        project.write("src/a.h", "");
+        for unused in ["b.py", "notes.txt", "win32.c", "x.h"] {
+            project.write(format!("src/{unused}"), "garbage");
+        }
+        is_clean(&project);
     }
 }
 
@@ -311,6 +369,13 @@ fn what_the_compiler_loads_must_be_compared() {
     project.add_keys(r#"compare = ["toy"]"#);
     is_refused(&project, "`compare` leaves out `$out/image`");
     project.add_tables("[[accept]]\nfiles = [\"image\"]\nwhy = \"Only a comment differs.\"");
+    is_clean(&project);
+}
+
+#[test]
+fn a_launcher_may_be_copied_from_the_sources() {
+    let project = toy_built_by(r#""$compiler" src/toy.sh > "$out/image"; cp src/toy "$out""#);
+    project.write_program("src/toy", "#!/bin/sh\nexec sh \"${0%/*}/image\" \"$@\"\n");
     is_clean(&project);
 }
 

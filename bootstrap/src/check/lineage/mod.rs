@@ -10,13 +10,17 @@ mod handed_down;
 mod memo;
 mod names;
 mod needs;
+mod prebuilt;
+mod prerequisites;
 mod roles;
 mod stand_ins;
 mod survey;
 mod translators;
 
 use std::collections::BTreeSet;
+use std::fs;
 use std::io::Read;
+use std::path::Path;
 
 pub use descent::never_ran;
 use graph::{File, Graph, Place};
@@ -38,6 +42,8 @@ struct Subject<'a> {
     stage: &'a Stage,
     prev: &'a Stage,
     sources: &'a Tree,
+    /// The folder that holds them.
+    root: &'a Path,
     /// `$compiler` in `$prev`, with links followed.
     program: &'a str,
     /// Whether the machine runs it without an interpreter.
@@ -165,11 +171,17 @@ impl<'a> Subject<'a> {
             stage,
             prev,
             sources: &builder.sources,
+            root: &builder.project.root,
             program: compiler.map_or("", |compiler| &compiler.program),
             is_native: start == *b"\x7fELF",
             interpreter: compiler.map_or(&[], |compiler| &compiler.interpreter),
             seed,
         })
+    }
+
+    /// Empty for a source that has gone meanwhile, which the run reports as an edit.
+    fn content_of(&self, source: &str) -> Vec<u8> {
+        fs::read(self.root.join(source)).unwrap_or_default()
     }
 
     /// Whether `file` has the compiler's name.

@@ -41,9 +41,12 @@ const HEADERS: &str = "h hh hpp hxx inc inl def mli pxd vapi";
 const GRAMMARS: &str = "g g4 gperf l lemon lex mll mly peg re rl y ypp yy";
 /// Languages that it takes a compiler to translate. Assembly is not among them.
 const LANGUAGES: &str = "adb c c++ cc cpp cr cs cxx d f f90 go hs java kt m ml nim pas pp rs scala sml swift ts vala zig";
-const OBJECTS: &str =
-    "a bc beam class cma cmo cmx cmxa dll dylib elc fasl jar lib lo o obj ppu pyc rlib so wasm zo";
+const OBJECTS: &str = "a bc beam class cma cmo cmx cmxa dll dylib elc fasl gch jar lib lo o obj pch ppu pyc rlib so wasm zo";
 const DOCUMENTS: &str = "1 3 adoc html info man md pdf pod rst tex texi texinfo txt";
+/// The scripts and tables that code is commonly made from.
+const GENERATORS: &str = "asdl awk csv dat data def idl in json list lst lua pl proto py rb sed sh spec tab tbl tcl td tmpl toml tpl tsv txt xml yaml yml";
+const BUILD_FILES: &str = "ac am cmake m4 mak mk";
+const WRAPPERS: &str = "ar objcopy zip";
 /// What a compiler only puts into its output.
 const LINKED: &str = "a h lib o obj";
 const C_COMPILERS: &str = "c++ cc clang clang++ g++ gcc tcc";
@@ -118,6 +121,19 @@ pub fn is_object(extension: &str) -> bool {
 
 pub fn is_document(extension: &str) -> bool {
     is_among(extension, DOCUMENTS)
+}
+
+pub fn may_generate(extension: &str) -> bool {
+    is_among(extension, GENERATORS) || is_grammar(extension)
+}
+
+pub fn is_build_file(extension: &str) -> bool {
+    is_among(extension, BUILD_FILES)
+}
+
+/// Whether `program` can put any file into an object or a library.
+pub fn is_wrapper(program: &str) -> bool {
+    is_among(plain_name(program), WRAPPERS)
 }
 
 pub fn is_linked(extension: &str) -> bool {

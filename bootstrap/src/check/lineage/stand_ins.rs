@@ -3,10 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::flows::{Link, Node, Nodes, files_among};
-use super::graph::Place;
-use super::names::{self, Program, extension, file_name, without_extension};
+use super::names::{self, extension, file_name, without_extension};
+use super::prebuilt;
+use super::prerequisites::Prerequisites;
 use super::roles::Role;
-use super::survey::{READS, Survey};
+use super::survey::Survey;
 use crate::base::caveat::{CaveatKind, Concern};
 use crate::exec::action::Area;
 use crate::exec::trace::Use;
@@ -16,19 +17,20 @@ struct Search<'a> {
     ingredients: Nodes,
     /// The extensions of what the compiler writes.
     output_kinds: BTreeSet<&'a str>,
-    /// The sources that `make` or a shell asked about, and that nothing read or replaced.
-    passed_over: BTreeSet<&'a str>,
+    passed_over: &'a BTreeSet<&'a str>,
 }
 
 pub fn find(survey: &Survey) -> Vec<Concern> {
+    let prerequisites = Prerequisites::of(survey);
     let search = Search {
         survey,
         ingredients: survey.ingredients(survey.products()),
         output_kinds: output_kinds(survey),
-        passed_over: passed_over(survey),
+        passed_over: &prerequisites.passed_over,
     };
     let originals = search.unused_originals();
-    let run = survey.used_by(|_| true, &[Use::Run]);
+    let prebuilt = prebuilt::find(survey, &search.ingredients, &search.output_kinds);
+    let stale = prerequisites.stale_targets(&search.ingredients);
     let passed_over = search.passed_over.iter().copied();
     let mut passed_over = passed_over.filter(|path| survey.is_own_language(extension(path)));
     let skipped_source = passed_over.next();
@@ -40,13 +42,14 @@ pub fn find(survey: &Survey) -> Vec<Concern> {
             continue;
         }
         let is_output_kind = search.output_kinds.contains(file.extension());
-        let is_object = is_output_kind || names::is_object(file.extension()) || run.contains(&id);
         if let Some(original) = search.original_of(&file.path, &originals) {
             found.insert(&file.path, Some(original));
-        } else if file.is_binary && is_object {
+        } else if prebuilt.contains(&*file.path) {
             found.insert(&file.path, None);
         } else if is_output_kind && skipped_source.is_some() {
             found.insert(&file.path, skipped_source);
+        } else if let Some(original) = stale.get(&*file.path) {
+            found.insert(&file.path, Some(original));
         }
     }
     // What a grammar gives may have any name, as `y.tab.c` has.
@@ -101,7 +104,11 @@ impl<'a> Search<'a> {
             let is_beside = without_extension(original) == without_extension(path)
                 || without_extension(original) == path;
             let is_higher = match self.survey.is_own_language(their_kind) {
-                true => !is_own_language && !names::is_header(kind) && !names::is_document(kind),
+                true => {
+                    (is_asked_for || !is_own_language)
+                        && !names::is_header(kind)
+                        && !names::is_document(kind)
+                }
                 false => true,
             };
             their_kind != kind && is_higher && (is_beside || is_asked_for || is_product)
@@ -123,22 +130,4 @@ fn output_kinds<'a>(survey: &Survey<'a>) -> BTreeSet<&'a str> {
         .filter(|kind| !kind.is_empty() && !survey.is_own_language(kind))
         .filter(is_code)
         .collect()
-}
-
-fn passed_over<'a>(survey: &Survey<'a>) -> BTreeSet<&'a str> {
-    let graph = survey.graph;
-    let path_of = |file: usize| graph.files[file].path.as_str();
-    let builders = graph.processes.iter();
-    let builders = builders.filter(|by| matches!(by.program, Program::Make | Program::Shell));
-    let probed = builders.flat_map(|process| process.files(&[Use::Probe]));
-    let mut paths: BTreeSet<&str> = probed.map(path_of).collect();
-    let ways = [READS, &[Use::Run, Use::RedirectFrom]].concat();
-    let read = survey.used_by(|_| true, &ways).into_iter();
-    let replaced = (0..graph.files.len()).filter(|file| !graph.files[*file].is_input);
-    for file in read.chain(replaced) {
-        if graph.files[file].place == Place::In(Area::Sources) {
-            paths.remove(path_of(file));
-        }
-    }
-    paths
 }

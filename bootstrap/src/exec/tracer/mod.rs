@@ -109,9 +109,10 @@ impl Tracer {
         };
         if found.metadata.is_none() {
             self.missed_git |= inside.iter().any(|name| name == ".git");
-        } else if found.is_file() && inside.starts_with("src") {
+        } else if found.is_file() {
+            let is_among_sources = inside.starts_with("src");
             let version = self.versions.current(&found.path);
-            if self.versions.list[version].is_input {
+            if is_among_sources || !self.versions.list[version].is_input {
                 self.processes.add_use(process, Use::Probe, version);
             }
         }
