@@ -273,6 +273,13 @@ fn a_daemon_goes_on_working_after_its_step() {
 }
 
 #[test]
+fn listing_the_build_root_is_no_input() {
+    let project = toy_using("ls ../..");
+    project.bootstrap().exits(0);
+    project.bootstrap().does_nothing();
+}
+
+#[test]
 fn a_log_outside_is_no_input() {
     let project = toy_using("echo built >> $there/log");
     shell_there(&project, "echo start > log");

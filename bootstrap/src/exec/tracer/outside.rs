@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::env;
 use std::ffi::OsString;
 use std::fs::{self, Metadata};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use super::paths::Found;
@@ -60,7 +61,12 @@ impl OutsideLog {
 
     pub fn look(&mut self, Found { path, metadata }: &Found, depth: Depth) {
         let is_known = |look: &Look| look.depth >= depth;
-        let is_on_the_way = depth < Depth::Content && self.folder.starts_with(path);
+        // Some compilers list each folder above theirs. In `/tmp` and the build root, names come and go.
+        let is_busy = || {
+            let is_sticky = |folder: &Metadata| folder.mode() & 0o1000 != 0;
+            self.folder.parent() == Some(path) || metadata.as_ref().is_some_and(is_sticky)
+        };
+        let is_on_the_way = self.folder.starts_with(path) && (depth < Depth::Content || is_busy());
         if !self.is_keyed(path)
             || is_on_the_way
             || self.looks.get(path.as_os_str()).is_some_and(is_known)
