@@ -147,6 +147,31 @@ fn gdb_prints_parameters_locals_and_globals() {
     );
 }
 
+#[test]
+fn types_with_equal_tags_are_each_described() {
+    let main = "\
+enum Either[T] { Left(T), Right }
+fn main() -> int {
+    let a: ?int = 1
+    let b: ?f64 = 2.5
+    let c = Either[int].Left(3)
+    let d = Either[bool].Left(true)
+    a! + b! as int
+}
+";
+    debug(
+        main,
+        &[
+            ("break main.lace:7", &[]),
+            ("run", &[]),
+            ("print a", &["= {present = true, value = 1}"]),
+            ("print b", &["= {present = true, value = 2.5}"]),
+            ("print c", &["= {tag = Left, Left = 3}"]),
+            ("print d", &["= {tag = Left, Left = true}"]),
+        ],
+    );
+}
+
 /// The types are in the file, whether or not this machine can run it under a debugger.
 fn types_are_described(platform: &Platform) {
     if !available("gdb").unwrap() {

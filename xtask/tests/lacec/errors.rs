@@ -34,6 +34,16 @@ note: did you mean `twice`?
 }
 
 #[test]
+fn a_carriage_return_alone_is_named_as_the_cause() {
+    let cause = "a carriage return alone does not end a line";
+    let in_code = shown("fn main() {\r}\r");
+    assert!(in_code.starts_with(&format!("a.lace:1:12: error: {cause}")));
+    let in_comment = shown("// Note\rfn main() {}\r");
+    assert!(in_comment.contains(&format!("a.lace:1:8: warning: {cause}")));
+    assert!(!shown("// Note\r\n// Another\r").contains(cause));
+}
+
+#[test]
 fn json_holds_the_same() {
     let Outcome { stdout, stderr, .. } = refuse(TWICE, "--json");
     let expected = json!({"errors": [
@@ -99,7 +109,8 @@ fn shows_only_the_part_of_a_long_line_around_the_error() {
 #[test]
 fn an_error_in_generic_code_points_at_its_use_once() {
     let text = shown(
-        "import std.map.{Map}\nstruct Key { id: int }\nfn main() {\n    var m = Map[Key, int]()\n    m.put(Key(1), 2)\n}\n",
+        "import std.map.{Map}\nstruct Key { id: int }\nfn main() {\n    var m = Map[Key, int]()\n    m.put(Key(1), 2)\n}\n\
+         pub fn Key.equals(self, other: Key) -> bool { true }\n",
     );
     assert_eq!(
         text.matches("error: hashing `Key` needs").count(),
