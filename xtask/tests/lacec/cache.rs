@@ -39,7 +39,7 @@ fn run(project: &Project, flags: &str) -> (i32, usize, usize) {
 fn a_program_is_built_again_only_for_other_code_flags_or_tools() {
     let project = project("import part\nfn main() -> int { part.N }\n");
     project.write("part/a.lace", "pub const N = 3\n");
-    assert_eq!(run(&project, ""), (3, 1, 1));
+    assert_eq!(run(&project, ""), (3, 2, 1));
     assert_eq!(run(&project, ""), (3, 0, 0));
     project.write("part/a.lace", "pub const N = 3 // Three.\n");
     assert_eq!(run(&project, ""), (3, 0, 0));
@@ -47,7 +47,7 @@ fn a_program_is_built_again_only_for_other_code_flags_or_tools() {
     project.write("part.lace", "pub const N = 4\n");
     assert_eq!(run(&project, ""), (4, 1, 1));
     write_llvm(&project, "another");
-    assert_eq!(run(&project, ""), (4, 1, 1));
+    assert_eq!(run(&project, ""), (4, 2, 1));
     assert_eq!(run(&project, "--no-cache"), (4, 1, 1));
 }
 
@@ -70,7 +70,7 @@ fn c_is_linked_anew_each_time() {
         return;
     }
     let project = project("extern fn n() -> i32\nfn main() -> int { n() as int }\n");
-    for (number, compiled) in [(3, 1), (4, 0)] {
+    for (number, compiled) in [(3, 2), (4, 0)] {
         project.write("n.c", format!("int n(void) {{ return {number}; }}"));
         project.run("cc -c n.c").success();
         assert_eq!(run(&project, "n.o"), (number, compiled, 0));
@@ -81,7 +81,7 @@ fn c_is_linked_anew_each_time() {
 fn a_damaged_or_unusable_cache_only_costs_time() {
     let project = project("fn main() -> int { 3 }\n");
     project.write("cache", "a file");
-    assert_eq!(run(&project, ""), (3, 1, 1));
+    assert_eq!(run(&project, ""), (3, 2, 1));
     fs::remove_file(project.path("cache")).unwrap();
     run(&project, "--no-cache");
     assert!(!project.path("cache").exists());
@@ -99,6 +99,6 @@ fn a_damaged_or_unusable_cache_only_costs_time() {
         &[0; 64],
     ] {
         project.write(&file, damaged);
-        assert_eq!(run(&project, ""), (3, 1, 1));
+        assert_eq!(run(&project, ""), (3, 2, 1));
     }
 }

@@ -43,7 +43,7 @@ fn project_with_slow_llvm(seconds: u32) -> Project {
 fn llvm_and_its_children_end_with_lacec() {
     for (line, name, number) in [
         ("build a.lace", "TERM", libc::SIGTERM),
-        ("run a.lace", "HUP", libc::SIGHUP),
+        ("run a.lace -j 1", "HUP", libc::SIGHUP),
         ("emit a.lace --ir bitcode -o a.bc", "TERM", libc::SIGTERM),
     ] {
         let project = project_with_slow_llvm(20);
