@@ -52,6 +52,7 @@ pub mod cli;
 
 pub use base::cancel::Cancel;
 pub use base::caveat::CaveatKind;
+pub use base::derivation::{Derivation, Traces};
 pub use base::digest::Digest;
 pub use base::error::{Error, ErrorKind, Failure, Place, Result};
 pub use base::event::{Event, Observer, StageReport};
@@ -83,6 +84,6 @@ pub use release::install::{InstallRequest, Installation, Uninstallation, uninsta
 pub use release::signing::check::{Signature, SignerRole};
 pub use release::signing::keys::SigningKey;
 pub use release::verify_signed::{ArchiveOutcome, BadSignature, RebuiltArchive, VerifyRequest};
-pub use release::{Artifact, Delivery, Release, ReleaseRequest};
+pub use release::{Artifact, Delivery, Release, ReleaseRequest, Revision};
 pub use session::{Session, doctor};
 pub use sys::host::host_triple;

@@ -54,6 +54,11 @@ impl Session {
         &self.builder.sources
     }
 
+    /// The commit of the sources, and how they differ from it.
+    pub fn revision(&self) -> Result<release::Revision> {
+        release::revision(&self.builder)
+    }
+
     /// The sources, and the tools that `stages` used.
     pub fn materials<'a>(&self, stages: impl IntoIterator<Item = &'a Stage>) -> Materials {
         self.builder.materials(stages)

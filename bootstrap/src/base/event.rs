@@ -7,6 +7,7 @@ use std::time::Instant;
 
 use serde::Serialize;
 
+use crate::base::derivation::Derivation;
 use crate::base::digest::Digest;
 use crate::base::ids::ActionId;
 use crate::base::ids::StageId;
@@ -70,6 +71,8 @@ pub enum Event {
         /// How long it took, with the copying of its files.
         seconds: f64,
     },
+    /// How the latest stage was made. It comes only with [`Options::derivations`](crate::Options::derivations).
+    StageTraced(Box<Derivation>),
     /// A stage is complete and in its folder.
     StageFinished(StageReport),
     /// `bisect` is about to try a mixed build. Its stages and actions have no events of their own.
@@ -168,11 +171,15 @@ impl Reporter {
         Hush(self.is_hushed.clone())
     }
 
+    pub fn is_hushed(&self) -> bool {
+        self.is_hushed.load(Ordering::SeqCst)
+    }
+
     pub fn emit(&self, event: Event) {
         let is_heard = match event {
             Event::TrialStarted { .. } | Event::TrialFinished { .. } => true,
             Event::Note { .. } | Event::Waiting { .. } => true,
-            _ => !self.is_hushed.load(Ordering::SeqCst),
+            _ => !self.is_hushed(),
         };
         if let Some(observer) = self.observer.as_ref().filter(|_| is_heard) {
             observer(&event);

@@ -2,6 +2,7 @@
 
 pub mod cancel;
 pub mod caveat;
+pub mod derivation;
 pub mod digest;
 pub mod error;
 pub mod event;

@@ -1,15 +1,26 @@
 //! Builds links of the chain, and the whole chain once more without the cache.
 
-use super::guards;
+use super::{guards, lineage};
 use crate::base::error::Result;
 use crate::base::ids::StageId;
 use crate::build::Builder;
 use crate::build::stage::{Cache, Stage, StagePlan};
 use crate::exec::environment::Environment;
 
+/// Builds stage 0.
+pub fn build_first(builder: &Builder, plan: &StagePlan) -> Result<Stage> {
+    let stage = builder.stage0(plan)?;
+    lineage::announce(builder, plan, &stage);
+    Ok(stage)
+}
+
 /// Builds one stage after stage 0, and refuses it if it would prove nothing.
 pub fn build_stage(builder: &Builder, plan: &StagePlan) -> Result<Stage> {
-    builder.build(plan, &|stage| guards::check(builder, plan, stage))
+    builder.build(plan, &|stage| {
+        // First, since a stage that is refused is the one whose lineage people want to see.
+        lineage::announce(builder, plan, stage);
+        guards::check(builder, plan, stage)
+    })
 }
 
 /// Builds stages 0 to `last` in `.bootlace/FOLDER/`.
@@ -40,7 +51,7 @@ pub fn rebuild_after(
             .join(folder)
             .join(plan.id.folder_name());
         let stage = if number == 0 {
-            builder.stage0(&plan)?
+            build_first(builder, &plan)?
         } else {
             build_stage(builder, &plan)?
         };

@@ -14,7 +14,7 @@ use crate::build::Builder;
 use crate::build::seed::Proven;
 use crate::build::stage::Stage;
 use crate::check::audit::{Audit, audit};
-use crate::check::chain::build_stage;
+use crate::check::chain::{build_first, build_stage};
 use crate::check::equivalence::set_aside;
 use crate::config::compare::Comparison;
 use crate::config::manifest::Manifest;
@@ -133,7 +133,10 @@ fn first_unsettled(
 pub fn build_up_to(builder: &Builder, last: u32) -> Result<Vec<Stage>> {
     // A tool that only the later stages use should not take a stage 0 to be missed.
     builder.tools.of_steps(&StageId::Number(last))?;
-    let mut stages = vec![builder.stage0(&builder.plan(StageId::Number(0), None))?];
+    let mut stages = vec![build_first(
+        builder,
+        &builder.plan(StageId::Number(0), None),
+    )?];
     for number in 1..=last {
         let plan = builder.plan(StageId::Number(number), stages.last());
         stages.push(build_stage(builder, &plan)?);

@@ -213,6 +213,7 @@ impl Context {
             strict: flags.strict,
             seed: None,
             stage0: None,
+            derivations: listeners.record.is_some(),
             cancel: self.cancel.clone(),
             observer: Some(Arc::new(move |event| listeners.observe(event))),
         };

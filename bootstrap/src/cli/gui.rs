@@ -82,7 +82,8 @@ fn shared_flags(flags: &Flags) -> Result<Vec<String>> {
     let given = paths
         .into_iter()
         .filter_map(|(flag, path)| Some(format!("{flag}={}", path.as_ref()?.display())));
-    Ok(given.chain(flags.remote.words()).collect())
+    let strict = flags.strict.then(|| "--strict".to_owned());
+    Ok(given.chain(strict).chain(flags.remote.words()).collect())
 }
 
 /// If this fails, the address has been printed.

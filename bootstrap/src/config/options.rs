@@ -28,6 +28,8 @@ pub struct Options {
     pub seed: Option<PathBuf>,
     /// A folder or an archive whose files replace stage 0.
     pub stage0: Option<PathBuf>,
+    /// Tells the observer how each stage was made, which takes reading all its traces.
+    pub derivations: bool,
     /// Stops the run.
     pub cancel: Cancel,
     /// Receives the run's events.

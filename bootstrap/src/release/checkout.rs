@@ -6,6 +6,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::env;
 use std::fs;
 
+use serde::Serialize;
+
 use super::changes::{Changes, Comparison, Outcome, difference};
 use super::commit::Commit;
 use super::git::Git;
@@ -35,23 +37,44 @@ pub(super) struct Checkout<'a> {
     comparison: Option<Comparison<'a>>,
 }
 
+/// The commit that a run's sources come from.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct Revision {
+    /// Nothing outside a repository, and before its first commit.
+    pub id: Option<String>,
+    /// The first few ways in which the tree differs from it, in words.
+    pub changes: Option<String>,
+}
+
+pub fn revision(builder: &Builder) -> Result<Revision> {
+    let checkout = Checkout::with(builder, built_from(builder)?)?;
+    Ok(Revision {
+        changes: checkout.is_dirty().then(|| checkout.changes()),
+        id: checkout.commit,
+    })
+}
+
 impl<'a> Checkout<'a> {
     pub fn read(builder: &'a Builder, targets: &BTreeSet<String>) -> Result<Checkout<'a>> {
+        let mut checkout = Checkout::with(builder, needed_files(builder, targets)?)?;
+        checkout.time = source_date_epoch()?.unwrap_or(checkout.time);
+        Ok(checkout)
+    }
+
+    fn with(builder: &'a Builder, needed: Tree) -> Result<Checkout<'a>> {
         let root = &builder.project.root;
-        let needed = needed_files(builder, targets)?;
         // A source archive may well be unpacked inside some other repository.
         let is_unpacked = root.join(RECORD_FILE).exists() && !root.join(".git").exists();
-        let mut checkout = match Git::around(root) {
-            _ if is_unpacked => Checkout::of_record(builder, needed)?,
-            Some(git) => Checkout::of_git(builder, git, needed)?,
-            None => Checkout {
+        match Git::around(root) {
+            _ if is_unpacked => Checkout::of_record(builder, needed),
+            Some(git) => Checkout::of_git(builder, git, needed),
+            None => Ok(Checkout {
                 files: needed,
                 time: builder.environment.mtime,
                 ..Checkout::default()
-            },
-        };
-        checkout.time = source_date_epoch()?.unwrap_or(checkout.time);
-        Ok(checkout)
+            }),
+        }
     }
 
     fn of_git(builder: &'a Builder, git: Git, needed: Tree) -> Result<Checkout<'a>> {
@@ -147,7 +170,7 @@ impl<'a> Checkout<'a> {
 
 /// What a release cannot be made again without: the manifest, its sources, and those of `[dist]`.
 fn needed_files(builder: &Builder, targets: &BTreeSet<String>) -> Result<Tree> {
-    let mut needed = builder.sources.clone();
+    let mut needed = built_from(builder)?;
     for target in targets
         .iter()
         .chain(&dist_table(builder)?.targets)
@@ -155,6 +178,11 @@ fn needed_files(builder: &Builder, targets: &BTreeSet<String>) -> Result<Tree> {
     {
         needed.extend(package::source_files(builder, target)?.iter());
     }
+    Ok(needed)
+}
+
+fn built_from(builder: &Builder) -> Result<Tree> {
+    let mut needed = builder.sources.clone();
     needed.extend(builder.checked_in_seed_files()?.iter());
     let manifest = &builder.project.manifest_path;
     let name = manifest

@@ -46,6 +46,7 @@ use crate::config::own_files::{DIST_FOLDER, SUMS_FILE, SUMS_SIGNATURE};
 use crate::diff;
 use crate::sys::host::host_triple;
 use checkout::Checkout;
+pub use checkout::{Revision, revision};
 use draft::Draft;
 use missed_git::note_missed_git;
 use package::Package;

@@ -1,6 +1,7 @@
 //! What a run was made from, so that the page can state it and tell when the run is out of date.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use serde_json::{Value, json};
 
@@ -11,9 +12,10 @@ use crate::{Project, Result, Session, Settings, StageId, Tree};
 pub(super) struct Basis {
     project: Project,
     settings: Settings,
-    variables: BTreeMap<String, String>,
-    /// Known once the run has its session.
+    pub variables: BTreeMap<String, String>,
+    /// These two are known once the run has its session.
     sources: Option<Tree>,
+    commit: Value,
 }
 
 impl Basis {
@@ -23,11 +25,14 @@ impl Basis {
             settings: settings.clone(),
             variables: variables(project, settings).unwrap_or_else(|_| settings.variables.clone()),
             sources: None,
+            commit: Value::Null,
         }
     }
 
     pub fn of(session: &Session) -> Basis {
+        let commit = session.revision().map(|revision| json!(revision));
         Basis {
+            commit: commit.unwrap_or_else(|error| json!({ "error": error.message })),
             sources: Some(session.sources().clone()),
             ..Basis::new(session.project(), &session.options().settings)
         }
@@ -37,10 +42,16 @@ impl Basis {
         json!({
             "name": self.project.manifest.name.get_ref(),
             "root": self.project.root.to_string_lossy(),
+            "commit": self.commit,
             "profile": self.settings.profile,
             "variables": self.variables,
             "chosen": Vec::from_iter(self.settings.variables.keys()),
         })
+    }
+
+    /// Whether `path` belongs to the build of a seed revision, whose events come among the run's own.
+    pub fn is_of_seed(&self, path: &Path) -> bool {
+        path.starts_with(self.project.state_folder().join("seeds"))
     }
 
     /// The script of each step of `stage`.

@@ -1,7 +1,7 @@
 //! One run of a command, kept whole, so that a page opened at any moment can show all of it.
 
-use std::collections::HashMap;
-use std::path::PathBuf;
+use std::collections::{BTreeMap, HashMap};
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::{Instant, SystemTime};
 
@@ -9,10 +9,12 @@ use serde_json::{Value, json};
 
 use super::basis::Basis;
 use super::logs::{END_BYTES, Logs, SHORT_END_BYTES};
-use crate::{ActionId, Event, Project, Session, Settings};
+use crate::{ActionId, Derivation, Event, Project, Session, Settings, StageId};
 
 /// A report has this much room for the ends of logs, and as much again for whole long ones.
 const REPORT_LOG_BYTES: u64 = 8 << 20;
+/// A run keeps so much of its actions' processes, and its report a quarter of that.
+const TRACE_BYTES: usize = 32 << 20;
 
 pub(crate) struct Record {
     task: String,
@@ -30,7 +32,31 @@ struct Progress {
     running: HashMap<ActionId, (usize, PathBuf)>,
     actions: usize,
     logs: Logs,
+    /// Those of each stage as JSON, by the position of its event.
+    traces: BTreeMap<usize, String>,
     ending: Option<Value>,
+}
+
+impl Progress {
+    fn keep(&mut self, derivation: &Derivation) {
+        let traces = serde_json::to_string(&derivation.traces).expect("they are plain data");
+        if self.traces.values().map(String::len).sum::<usize>() + traces.len() <= TRACE_BYTES {
+            self.traces.insert(self.events.len(), traces);
+        }
+        // By now the commands of the variables have run.
+        if derivation.stage == StageId::Number(2)
+            && !self.is_of_seed(&derivation.folder)
+            && let Some(basis) = &mut self.basis
+        {
+            Arc::make_mut(basis).variables = derivation.variables.clone();
+        }
+    }
+
+    fn is_of_seed(&self, path: &Path) -> bool {
+        self.basis
+            .as_ref()
+            .is_some_and(|basis| basis.is_of_seed(path))
+    }
 }
 
 impl Record {
@@ -74,6 +100,7 @@ impl Record {
                 ..
             } => {
                 entry["reasons"] = reasons.iter().map(ToString::to_string).collect();
+                entry["of_seed"] = progress.is_of_seed(log).into();
                 let started = (progress.events.len(), log.clone());
                 progress.running.insert(action.clone(), started);
                 progress.actions += 1;
@@ -89,6 +116,10 @@ impl Record {
                     progress.logs.keep(position, log, !succeeded);
                 }
                 entry["id"] = position.into();
+            }
+            Event::StageTraced(derivation) => {
+                entry["of_seed"] = progress.is_of_seed(&derivation.folder).into();
+                progress.keep(derivation);
             }
             _ => {}
         }
@@ -118,7 +149,15 @@ impl Record {
     /// The run with all that the live page would ask for later.
     pub fn whole(&self) -> Value {
         let mut run = self.since(0);
-        let logs = &self.progress.lock().unwrap().logs;
+        let Progress { logs, traces, .. } = &*self.progress.lock().unwrap();
+        let mut room = TRACE_BYTES / 4;
+        run["traces"] = json!({});
+        for (position, traces) in traces {
+            if let Some(left) = room.checked_sub(traces.len()) {
+                run["traces"][position.to_string()] = traces.as_str().into();
+                room = left;
+            }
+        }
         let (mut room_for_ends, mut room_for_wholes) = (REPORT_LOG_BYTES, REPORT_LOG_BYTES);
         (run["logs"], run["whole_logs"]) = (json!({}), json!({}));
         for (action, length) in logs.lengths() {
@@ -170,6 +209,11 @@ impl Record {
             "code": ending["code"],
             "caveats": ending["document"]["caveats"].as_array().map_or(0, Vec::len),
         })
+    }
+
+    /// The JSON of the traces that came with the event at `position`.
+    pub(super) fn traces(&self, position: usize) -> Option<String> {
+        self.progress.lock().unwrap().traces.get(&position).cloned()
     }
 
     /// The last `limit` bytes that the action whose first event is at `position` has printed.

@@ -20,7 +20,7 @@ compiler = "cc"
 run = '''printf '#!/bin/sh\ncat "$1"\n' > $out/cc; chmod +x $out/cc'''
 "#;
 
-const ONE_ACTION_PER_FILE: &str = r#"
+pub const ONE_ACTION_PER_FILE: &str = r#"
 [[stage]]
 each = "src/*.sh"
 inputs = ["$input", "$compiler"]
@@ -41,7 +41,7 @@ cat src/*.o > all
 "#;
 
 /// Each of the `units` holds a variable that the bug changes, and `last` then looks at them.
-fn planted(steps: &str, units: usize, last: &str) -> Project {
+pub fn planted(steps: &str, units: usize, last: &str) -> Project {
     let project = Project::new();
     project.write("bootstrap.toml", [HEAD, steps].concat());
     project.write("src/a.sh", "#!/bin/sh\n");
@@ -53,7 +53,7 @@ fn planted(steps: &str, units: usize, last: &str) -> Project {
     project
 }
 
-const CRASH: &str = "[ $v2 != wrong ] || kill -SEGV $$";
+pub const CRASH: &str = "[ $v2 != wrong ] || kill -SEGV $$";
 
 fn bisect(project: &Project, arguments: &[&str], code: i32) -> Value {
     let arguments = [&["bisect", "--json"], arguments].concat();

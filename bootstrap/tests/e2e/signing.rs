@@ -12,7 +12,7 @@ use crate::release::{commit, host_archive, releasable, shell};
 const BUNDLE: &str = "dist/toy-1.2.0.intoto.jsonl";
 
 /// A release that `../maker` signed. The keys `../first` and `../second` have signed nothing.
-fn signed() -> Option<Project> {
+pub fn signed() -> Option<Project> {
     has_tools(&["ssh-keygen"]).then(|| {
         let project = releasable();
         let keys = "for key in maker first second; do ssh-keygen -qt ed25519 -N '' -C $key -f ../$key; done";

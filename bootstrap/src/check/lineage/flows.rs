@@ -57,6 +57,10 @@ impl Flows {
         flows
     }
 
+    pub fn edges(&self) -> impl Iterator<Item = &Edge> {
+        self.leaving.values().flatten()
+    }
+
     /// `starts`, and all that they lead to along edges that `is_open` accepts.
     pub fn after(
         &self,

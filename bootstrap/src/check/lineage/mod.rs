@@ -1,12 +1,16 @@
 //! Works out where a stage's files came from, by what its processes were seen to read and write.
 //!
 //! `graph` joins the traces, `flows` says how data can have passed, and `roles` finds the compiler's
-//! processes. Each question of the proof then has a file of its own.
+//! processes. Each question of the proof then has a file of its own. `derivation` retells it all
+//! for people, through `makers` and `groups`.
 
+mod derivation;
 mod descent;
 mod flows;
 mod graph;
+mod groups;
 mod handed_down;
+mod makers;
 mod memo;
 mod names;
 mod needs;
@@ -22,6 +26,7 @@ use std::fs;
 use std::io::Read;
 use std::path::Path;
 
+pub use derivation::announce;
 pub use descent::never_ran;
 use graph::{File, Graph, Place};
 use roles::Role;

@@ -80,6 +80,12 @@ fn respond(guard: &Guard, app: &App, request: &mut Request<Body>) -> Response<Bo
             let text = log(u64::MAX).unwrap_or_else(|| "This run is no longer kept.\n".to_owned());
             return finish(start(StatusCode::OK), "text/plain", text);
         }
+        "GET /api/traces" => {
+            let record = app.history().record(number("run"));
+            let traces = record.and_then(|record| record.traces(number("event")));
+            let text = traces.unwrap_or_else(|| Value::Null.to_string());
+            return finish(start(StatusCode::OK), "application/json", text);
+        }
         "POST /api/paths" => body(request).and_then(|typed: String| app.complete(&typed)),
         "POST /api/edit" => body(request).and_then(|edit| app.edit(edit)),
         "POST /api/choices" => body(request).and_then(|choices| app.choose(choices)),

@@ -11,6 +11,7 @@ use crate::{Error, Project, Result};
 #[serde(rename_all = "kebab-case")]
 pub(super) enum Task {
     Bootstrap,
+    Bisect,
     Repro,
     Verify,
     Dist,
@@ -20,8 +21,9 @@ pub(super) enum Task {
 
 impl Task {
     /// Those that need no [`Answers`].
-    pub const PLAIN: [Task; 5] = [
+    pub const PLAIN: [Task; 6] = [
         Task::Bootstrap,
+        Task::Bisect,
         Task::Repro,
         Task::Dist,
         Task::Install,
@@ -31,6 +33,7 @@ impl Task {
     pub fn name(self) -> &'static str {
         match self {
             Task::Bootstrap => "bootstrap",
+            Task::Bisect => "bisect",
             Task::Repro => "repro",
             Task::Verify => "verify",
             Task::Dist => "dist",
@@ -55,6 +58,9 @@ pub(super) struct Answers {
     file: Option<PathBuf>,
     seed: Option<PathBuf>,
     signer: Option<PathBuf>,
+    good: Option<PathBuf>,
+    command: Option<String>,
+    test: bool,
 }
 
 impl Order {
@@ -82,9 +88,22 @@ impl Answers {
                 words.push(format!("{flag}{}", existing(project, path)?.display()));
             }
         }
-        if let Some(seed) = &self.seed {
-            words.push(format!("--stage0={}", program(project, seed)?.display()));
+        for (flag, path) in [("--stage0=", &self.seed), ("--good=", &self.good)] {
+            if let Some(path) = path {
+                words.push(format!("{flag}{}", program(project, path)?.display()));
+            }
         }
+        if self.test && self.command.is_some() {
+            return Err(Error::usage(
+                "the fault is either a script or a test, not both",
+            ));
+        }
+        words.extend(
+            self.command
+                .iter()
+                .map(|script| format!("--command={script}")),
+        );
+        words.extend(self.test.then(|| "--test".to_owned()));
         Ok(words)
     }
 }

@@ -2,7 +2,7 @@
 
 type Child = Node | string | number | false | null | undefined | Child[];
 type Attributes = Record<string, string | number | boolean | null | undefined>;
-type Tone = "good" | "bad" | "warn" | "busy" | "plain";
+type Tone = "good" | "bad" | "warn" | "busy" | "plain" | "remote";
 
 type ActionId = { stage: string; step: string; input: string | null };
 type StageReport = {
@@ -13,17 +13,40 @@ type StageReport = {
   files: number;
   ran: number;
   cached: number;
+  remote_hits: number;
+  remote_runs: number;
   seconds: number;
 };
 
 type RunEvent = { at: number } & (
   | { event: "stage-started"; stage: string; steps: string[]; scripts: string[] | null }
   | { event: "step-started"; step: string; actions: number; cached: number }
-  | { event: "action-started"; action: ActionId; reasons: string[]; log: string; worker: number }
+  | { event: "action-started"; action: ActionId; reasons: string[]; log: string; worker: number; of_seed: boolean }
   | { event: "action-finished"; id: number; succeeded: boolean; stopped: boolean }
   | ({ event: "stage-finished" } & StageReport)
+  | { event: "stage-traced"; stage: string; groups: Group[]; actions: Traced[]; unwatched: number; of_seed: boolean }
+  | { event: "trial-started"; number: number; description: string }
+  | { event: "trial-finished"; number: number; shows_fault: boolean | null }
   | { event: "note" | "waiting"; message: string }
 );
+
+/** A box of the lineage. `from` counts among the groups, and `actions` among the stage's actions. */
+type Group = {
+  kind: string;
+  role: string | null;
+  programs: string[];
+  started: string[];
+  runs: number;
+  files: string[];
+  file_count: number;
+  extension: string | null;
+  from: number[];
+  actions: number[];
+};
+type Traced = ActionId & { remote?: "hit" | "run" | null };
+type Process = { parent: number | null; arguments: string[] };
+/** Those of a stage's actions. `outside` counts among `paths`. */
+type Traces = { actions: ({ processes: Process[]; outside: number[] } | null)[]; paths: string[] };
 
 type Place = { file: string; line: number; column: number; text: string };
 type Failure = { action: ActionId; command: string; tail: string; log: string; rerun: string | null };
@@ -50,6 +73,41 @@ type Diff = { left: string; right: string; files: FileDiff[] };
 type Evidence = { folder: string; diff: Diff };
 type TreeEntry = { file?: { digest: string; executable: boolean }; link?: string } | "folder" | null;
 
+type Origin = {
+  action: ActionId;
+  command: string | null;
+  started_by: string[];
+  along_with: string[];
+  other_argument: [string, string] | null;
+  read: string[];
+  file: string;
+  evidence: Evidence | null;
+};
+type Finding = {
+  conditions: string[];
+  next_step: string;
+  origin: Origin | null;
+  evidence: Evidence | null;
+  error: Problem | null;
+};
+type Caveat = { message: string; files: string[]; accept: string | null };
+type Culprit = {
+  unit: string;
+  functions: string[];
+  narrowed: boolean;
+  command: string;
+  outputs: string[];
+  evidence: Evidence;
+  show: string;
+};
+type Bisection = {
+  summary: string;
+  next_step: string | null;
+  good: string | null;
+  culprits: Culprit[];
+  seconds: number;
+};
+
 type Archive = { name: string; digest: string; size: number };
 
 /** What `--json` prints. Each command has some of these keys. */
@@ -59,6 +117,18 @@ type Result = {
   summary?: string;
   next_step?: string | null;
   caveats?: string[];
+  caveat_details?: Caveat[];
+  accepted?: { files: string[]; why: string }[];
+  bisect?: Bisection | null;
+  culprits?: Culprit[];
+  settles_at?: number | null;
+  equivalent?: string[];
+  setup?: StageReport | null;
+  seeds?: { name: string; digest: string }[];
+  outside?: { folder: string; digest: string; files: Record<string, string> }[];
+  other_tools?: string[];
+  signatures?: { role: string; key: string; comment: string; dirty: boolean }[];
+  unchecked_signatures?: string[];
   stages?: StageReport[];
   differences?: { path: string; left: TreeEntry; right: TreeEntry }[];
   evidence?: Evidence | null;
@@ -66,7 +136,9 @@ type Result = {
   sources?: string;
   tools?: { name: string; paths: string[]; digest: string }[];
   conditions?: { condition: string; status: string; detail: string }[];
-  findings?: { conditions: string[]; next_step: string; evidence: Evidence | null; error: Problem | null }[];
+  findings?: Finding[];
+  origin?: Origin | null;
+  warnings?: string[];
   given?: string;
   built?: string;
   archives?: Archive[];
@@ -82,6 +154,7 @@ type Ending = { code: number; document: Result; at: number };
 type Basis = {
   name: string;
   root: string;
+  commit: { id: string | null; changes: string | null } | { error: string } | null;
   profile: string | null;
   variables: Record<string, string>;
   chosen: string[];
@@ -108,12 +181,20 @@ type News = {
   runs?: RunSummary[];
 };
 
-type State = "waiting" | "running" | "done" | "failed" | "stopped";
-type Step = { name: string; actions: number | null; cached: number; done: number; failed: boolean };
+type State = "waiting" | "running" | "done" | "failed" | "stopped" | "cached";
+type Step = {
+  name: string;
+  script?: string;
+  actions: number | null;
+  cached: number;
+  done: number;
+  failed: boolean;
+  remoteHits: number;
+};
 type Stage = { id: string; steps: Step[]; start: number; end: number | null; state: State; report?: StageReport };
 /** Stages that were built in a row, and the notes that came before them and while they ran. */
 type Round = { notes: string[]; asides: string[]; stages: Stage[] };
-type Action = ActionId & {
+type Action = Traced & {
   id: number;
   reasons: string[];
   log: string;
@@ -121,10 +202,15 @@ type Action = ActionId & {
   start: number;
   end: number | null;
   state: State;
+  script?: string;
+  /** The event under which its stage's traces are kept, and its place among them. */
+  trace?: { event: number; index: number };
 };
+type Lineage = { stage: string; groups: Group[]; actions: Action[]; unwatched: number };
+type Trial = { number: number; description: string; state: "running" | "fault" | "sound" | "broken" | "stopped" };
 
 /** Where the user is in a run's view. `visited` is the action that last had the focus. */
-type Browsing = { filter: string; rows: number; visited?: number };
+type Browsing = { filter: string; rows: number; visited?: number; lineage?: string; group?: number };
 /** The buttons that the live page adds to a run. */
 type Extras = { offers?: Child; lastWork?: Child };
 

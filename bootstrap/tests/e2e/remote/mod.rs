@@ -4,7 +4,7 @@ mod access;
 mod cache;
 mod execution;
 mod relay;
-mod server;
+pub mod server;
 
 use std::fs;
 

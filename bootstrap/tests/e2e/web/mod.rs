@@ -1,11 +1,16 @@
 //! `bootlace gui` and `--report`, over HTTP and in headless Chromium.
 
+mod bisect;
 mod browser;
+mod caveats;
 mod controls;
 mod freshness;
 mod gui;
 mod http;
+mod lineage;
 mod logs;
+#[cfg(feature = "remote")]
+mod remote;
 mod report;
 mod runs;
 mod server;

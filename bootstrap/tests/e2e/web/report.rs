@@ -2,11 +2,12 @@
 
 use std::fs;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::browser::Browser;
 use super::{MARKUP, diverging};
 use crate::project::{Gate, Project};
+use crate::release::{commit, shell};
 
 const REPORT: &str = "reports/run.html";
 
@@ -19,7 +20,7 @@ pub fn report(project: &Project, command: &[&str], code: i32) -> String {
 }
 
 /// The run that is written into the report.
-fn recorded(project: &Project) -> Value {
+pub fn recorded(project: &Project) -> Value {
     let html = project.read(REPORT);
     let (_, data) = html.split_once(r#"id="data">"#).unwrap();
     serde_json::from_str(data.split_once("</script>").unwrap().0).unwrap()
@@ -100,6 +101,46 @@ fn a_long_log_is_kept_whole_while_there_is_room() {
 }
 
 #[test]
+fn a_report_states_the_commit_the_profile_and_the_variables() {
+    let project = Project::toy();
+    project.add_tables(
+        "[variables]\nlevel = '0'\nword = ''\ntag = { command = 'echo v1' }\n\
+         [[override]]\nprofile = 'high'\nvariables = { level = '9' }",
+    );
+    let basis = || {
+        report(
+            &project,
+            &["bootstrap", "--profile=high", "--set=word=w"],
+            0,
+        );
+        recorded(&project)["project"].take()
+    };
+    let first = basis();
+    assert_eq!(first["commit"], json!({ "id": null, "changes": null }));
+    assert_eq!(first["profile"], "high");
+    let variables = json!({ "level": "9", "tag": "v1", "word": "w" });
+    assert_eq!(first["variables"], variables);
+
+    shell(
+        &project.root(),
+        "rm -r reports; echo reports > .gitignore; git init -q",
+    );
+    commit(&project);
+    let id = shell(&project.root(), "git rev-parse HEAD");
+    assert_eq!(
+        basis()["commit"],
+        json!({ "id": id.trim(), "changes": null })
+    );
+    project.write("src/new.txt", "");
+    assert!(
+        basis()["commit"]["changes"]
+            .as_str()
+            .unwrap()
+            .contains("src/new.txt")
+    );
+}
+
+#[test]
 #[ignore = "needs Chromium"]
 fn reports_of_bootstrap_repro_and_verify_open_from_a_file() {
     let diverging = diverging();
@@ -114,7 +155,9 @@ fn reports_of_bootstrap_repro_and_verify_open_from_a_file() {
     page.visit(&report(&project, &["repro"], 1));
     page.sees("#verdict.bad h2", "Not reproducible");
     page.sees("#finding-0 h2", "What umask changes");
+    page.sees("#finding-0", "wrote another");
     page.sees("#conditions tr:has(.bad)", "umask");
+    page.sees("#basis", "Commit\nnone");
 
     page.visit(&report(&project, &["verify", "src/toy.sh"], 1));
     page.sees("#verdict.bad h2", "Mismatch");

@@ -74,6 +74,7 @@ fn a_divergence_shows_the_function_side_by_side() {
             .all(|result| result == "differs")
     );
     page.sees("#stages", "Stage 6");
+    page.sees("#offer-bisect", "Bisect");
     page.has_no_errors();
 }
 
@@ -212,7 +213,7 @@ fn a_double_click_starts_one_run() {
 #[test]
 #[ignore = "needs Chromium"]
 fn a_diagnosis_says_what_it_tries_and_rows_of_hex_do_not_wrap() {
-    let project = Project::toy_with("head -c 64 /dev/urandom > $out/noise; SCRIPT");
+    let project = Project::toy_with("head -c 8192 /dev/urandom > $out/noise; SCRIPT");
     let (gate, builds) = (Gate::new(&project), project.outside("builds"));
     let script = format!(
         "echo >> {0}; [ $(wc -l < {0}) -lt 5 ] || {{ {1}; }}",
@@ -227,6 +228,7 @@ fn a_diagnosis_says_what_it_tries_and_rows_of_hex_do_not_wrap() {
     page.sees("#verdict .summary", " · stage 3: build");
     gate.open();
     page.sees("#verdict.bad h2", "Nondeterministic");
+    page.sees("#origin", "head -c 8192 /dev/urandom");
     let lines = "return [...document.querySelectorAll(arguments[0])].map(
         (cell) => Math.round(cell.offsetHeight / parseFloat(getComputedStyle(cell).lineHeight)))";
     let lines = page.evaluate(lines, "#differences :is(.del, .ins)");

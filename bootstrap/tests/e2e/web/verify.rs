@@ -3,7 +3,8 @@
 use super::browser::{Browser, ENTER, SELECT_ALL};
 use super::page_of;
 use crate::project::{Project, TOY_COMPILER, wait_until};
-use crate::release::releasable;
+use crate::release::{host_archive, releasable};
+use crate::signing::signed;
 
 fn verify(page: &Browser, file: &str) {
     page.click("#start-verify");
@@ -67,5 +68,29 @@ fn another_seed_can_be_named() {
     page.type_into("#answer-file", &format!("../toy{ENTER}"));
     page.sees("#verdict h2", "Verified");
     page.sees("#materials", "bin/other-seed");
+    page.has_no_errors();
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn a_signer_is_checked_if_one_is_named() {
+    let Some(project) = signed() else { return };
+    let Some((_gui, page)) = page_of(&project) else {
+        return;
+    };
+    verify(&page, &host_archive());
+    page.sees("#signatures", "not checked");
+    for (key, part, text) in [
+        ("first", "#verdict.bad h2", "Bad signature"),
+        ("maker", "#signatures", "Signed by SHA256:"),
+    ] {
+        page.click("#start-verify");
+        page.type_into(
+            "#answer-signer",
+            &format!("{SELECT_ALL}../{key}.pub{ENTER}"),
+        );
+        page.sees(part, text);
+    }
+    page.sees("#verdict h2", "Verified");
     page.has_no_errors();
 }

@@ -20,6 +20,18 @@ export function h(tag, attributes = {}, ...children) {
   return element;
 }
 
+/**
+ * @param {string} name
+ * @param {Record<string, string>} attributes
+ * @param {Node[]} children
+ */
+export function svg(name, attributes, ...children) {
+  const element = document.createElementNS("http://www.w3.org/2000/svg", name);
+  for (const [key, value] of Object.entries(attributes)) element.setAttribute(key, value);
+  element.append(...children);
+  return element;
+}
+
 /** @param {string} id */
 export function byId(id) {
   return /** @type {HTMLElement} */ (document.getElementById(id));

@@ -21,8 +21,16 @@ export function size(bytes) {
  * @param {number} number
  * @param {string} noun
  */
-export function count(number, noun) {
-  return `${number} ${noun}${number === 1 ? "" : "s"}`;
+export function count(number, noun, plural = `${noun}s`) {
+  return `${number} ${number === 1 ? noun : plural}`;
+}
+
+/**
+ * In quotes if a shell would need them.
+ * @param {string} word
+ */
+export function shellWord(word) {
+  return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
 }
 
 /** @param {string} text */

@@ -3,6 +3,8 @@
 import { byId, h, onClick, show } from "./dom.js";
 import { prose } from "./format.js";
 
+const FILES_LISTED = 1000;
+
 /**
  * @param {string} id
  * @param {Child} title
@@ -63,6 +65,16 @@ export function commandLine(line, name) {
  */
 export function digestLine(digest, name) {
   return h("div.digest-line", {}, h("code.digest", { title: digest }, digest), copyButton(digest, name));
+}
+
+/**
+ * @param {string[]} paths
+ * @param {number} total How many there are, if `paths` are only the first.
+ */
+export function fileList(paths, total = paths.length) {
+  const items = paths.slice(0, FILES_LISTED).map((path) => h("li", {}, h("code", {}, path)));
+  const rest = total > items.length && h("li.hint", {}, `and ${total - items.length} more`);
+  return h("ul.files", {}, items, rest);
 }
 
 /**

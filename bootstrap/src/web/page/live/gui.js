@@ -10,7 +10,7 @@ import { doctorPanel } from "./doctor.js";
 import { lastWorkButton, runButtons } from "./history.js";
 import { ask, QUESTIONS } from "./questions.js";
 import { SettingsForm } from "./settings.js";
-import { commandList, taskButtons, welcome } from "./tasks.js";
+import { bisectOffer, commandList, taskButtons, welcome } from "./tasks.js";
 
 const BUSY_POLL_MS = 200;
 const IDLE_POLL_MS = 1000;
@@ -38,6 +38,7 @@ const state = {
 const view = new RunView({
   readLog: async (run, action) => (await get("log", { run: run.number, action: action.id })) ?? "",
   wholeLog: (run, action) => address("whole-log", { run: run.number, action: action.id }),
+  readTraces: (run, event) => get("traces", { run: run.number, event }),
 });
 const settings = new SettingsForm((edit, isUrgent) => {
   const save = async () => absorbProject(await post("edit", edit));
@@ -84,7 +85,8 @@ function drawFrame() {
 function drawRun() {
   const run = shownRun();
   const hasEnded = run?.ending && run.stages.length > 0;
-  if (run) view.draw(run, { lastWork: hasEnded && lastWorkButton(state.runs, run.number) });
+  const lastWork = hasEnded && lastWorkButton(state.runs, run.number);
+  if (run) view.draw(run, { lastWork, offers: bisectOffer(run, !isRunning()) });
   drawFrame();
 }
 

@@ -15,7 +15,7 @@ export function runButtons(runs, shown) {
     const [tone, state] = stateOf(run);
     const time = new Date(run.started * 1000).toLocaleTimeString([], { timeStyle: "short" });
     const control = { id: `run-${run.number}`, "data-run": run.number, "aria-pressed": String(run.number === shown) };
-    return button(tone, { ...control, title: state }, capitalised(run.task), h("span.hint", {}, ` ${time}`));
+    return button(`chip.${tone}`, { ...control, title: state }, capitalised(run.task), h("span.hint", {}, ` ${time}`));
   });
 }
 

@@ -4,10 +4,10 @@ import { byId, h, show } from "../common/dom.js";
 import { capitalised, fromRoot, size } from "../common/format.js";
 import { button, openDialog, problemView, table } from "../common/parts.js";
 import { get, post } from "./api.js";
-import { field, textBox } from "./fields.js";
+import { checkBox, field, textBox } from "./fields.js";
 
 /** @type {Record<string, (project: Project) => Child | Promise<Child>>} */
-export const QUESTIONS = { verify: verifyQuestions, clean: cleanQuestion };
+export const QUESTIONS = { bisect: bisectQuestions, verify: verifyQuestions, clean: cleanQuestion };
 
 /**
  * @param {string} task
@@ -33,7 +33,10 @@ export async function ask(task, project, start) {
   });
   form.addEventListener("submit", async (event) => {
     event.preventDefault();
-    const given = [...new FormData(form)].map(([name, value]) => [name, String(value).trim()]);
+    const given = [...form.querySelectorAll("input")].map(({ name, value, checked, type }) => [
+      name,
+      type === "checkbox" ? checked : value.trim(),
+    ]);
     try {
       await start({ task, answers: Object.fromEntries(given.filter(([, value]) => value)) });
       dialog.close();
@@ -43,6 +46,24 @@ export async function ask(task, project, start) {
   });
   dialog.replaceChildren(form);
   openDialog(dialog);
+}
+
+/** @param {Project} project */
+function bisectQuestions({ offers }) {
+  return [
+    h("p", {}, "It mixes the work of a good compiler and the suspect one, until the fewest functions bring the fault."),
+    field(
+      "Good compiler",
+      pathBox("good", { autofocus: true, placeholder: "the last proven one, else stage 0" }),
+      "A compiler that works, or the folder of its stage.",
+    ),
+    field(
+      "Script that fails",
+      pathBox("command", { list: null, placeholder: "none: a stage fails, the stages differ or a test fails" }),
+      "It runs in the project's folder, with `$compiler` and `$prev`.",
+    ),
+    offers.has_tests && checkBox({ id: "answer-test", name: "test" }, "The fault is that a test fails"),
+  ];
 }
 
 /** @param {Project} project */
@@ -59,6 +80,11 @@ function verifyQuestions({ archives }) {
       "Seed",
       pathBox("seed", { placeholder: "the manifest's" }),
       "Another program to start from, or a folder or archive to take as stage 0.",
+    ),
+    field(
+      "Signer",
+      pathBox("signer", { placeholder: "no signature is checked" }),
+      "For an archive: a file of OpenSSH public keys, one of which must have signed the release.",
     ),
   ];
 }

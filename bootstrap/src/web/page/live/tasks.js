@@ -3,9 +3,14 @@
 import { h } from "../common/dom.js";
 import { capitalised } from "../common/format.js";
 import { button, card, commandLine } from "../common/parts.js";
+import { bisectionOf } from "../run/bisect.js";
+import { NO_ANSWER } from "../run/run.js";
+
+/** @import { Run } from "../run/run.js" */
 
 const PURPOSES = {
   bootstrap: "Builds the compiler with itself, and proves that it comes out the same, bit for bit.",
+  bisect: "Names the function that was miscompiled, when a stage crashes or does not settle.",
   repro: "Rebuilds it with another path, clock, locale and more, and names what changes it.",
   verify: "Says whether a compiler, folder or archive is exactly what the sources produce.",
   dist: "Writes release archives of the proven compiler, with checksums and provenance.",
@@ -28,6 +33,20 @@ export function taskButtons(mayStart, mayCancel) {
   );
   const cancel = { id: "cancel", "data-cancel": true, "aria-disabled": String(!mayCancel) };
   return [buttons, button("danger", cancel, "Cancel")];
+}
+
+/**
+ * The button on the banner of a run whose compiler may have been miscompiled.
+ * @param {Run} run
+ * @param {boolean} mayStart
+ */
+export function bisectOffer(run, mayStart) {
+  const { error, verdict = "" } = run.ending?.document ?? {};
+  const hasCrashed = /^(stage[1-9]|test)/.test(error?.failure?.action.stage ?? "");
+  const isUnsettled = ["late", "diverged", "no-fixpoint"].includes(verdict);
+  const isOpen = run.task === "bisect" ? run.ending?.code === NO_ANSWER : hasCrashed || isUnsettled;
+  const control = { id: "offer-bisect", "data-start": "bisect", "aria-disabled": String(!mayStart) };
+  return isOpen && button("", control, bisectionOf(run) ? "Bisect again…" : "Bisect…");
 }
 
 /** @param {Project} project */

@@ -9,7 +9,14 @@ import { badge, button, card, table } from "../common/parts.js";
 export const FIRST_ROWS = 8;
 
 /** @type {Record<State, Tone>} */
-const STATE_TONES = { failed: "bad", running: "busy", stopped: "plain", waiting: "plain", done: "good" };
+const STATE_TONES = {
+  failed: "bad",
+  running: "busy",
+  stopped: "plain",
+  waiting: "plain",
+  done: "good",
+  cached: "plain",
+};
 
 /** @param {ActionId} action */
 export function actionName({ step, input }) {
@@ -19,6 +26,11 @@ export function actionName({ step, input }) {
 /** @param {State} state */
 export function stateBadge(state) {
   return badge(STATE_TONES[state], state);
+}
+
+/** @param {Action} action */
+export function remoteBadge({ remote }) {
+  return remote && badge("remote", remote === "hit" ? "remote hit" : "remote");
 }
 
 /**
@@ -58,7 +70,7 @@ function matcher(filter) {
     .replace(/\bstage\s+(\d+):?/g, "stage$1")
     .split(/\s+/);
   return (action) => {
-    const text = `${action.stage} ${actionName(action)} ${action.state}`.toLowerCase();
+    const text = `${action.stage} ${actionName(action)} ${action.state} ${action.remote ? "remote" : ""}`.toLowerCase();
     return words.every((word) => (/^stage\d+$/.test(word) ? action.stage === word : text.includes(word)));
   };
 }
@@ -73,7 +85,7 @@ function actionRow(run, action) {
     "tr",
     { id: `row-${action.id}` },
     h("td", {}, stageName(action.stage)),
-    h("td", {}, opener, action.state !== "done" && stateBadge(action.state)),
+    h("td", {}, opener, action.state !== "done" && stateBadge(action.state), remoteBadge(action)),
     h("td.hint", {}, action.reasons[0], action.reasons.length > 1 && ", …"),
     h("td.number", {}, duration(run.lengthOf(action))),
   );

@@ -1,7 +1,7 @@
 // The digests that were compared, one above the other, and those of a release.
 
 import { h } from "../common/dom.js";
-import { count, size } from "../common/format.js";
+import { count, size, someOf, stageName } from "../common/format.js";
 import { badge, card, digestLine } from "../common/parts.js";
 
 /** @import { Run } from "./run.js" */
@@ -43,12 +43,18 @@ function givenAgainstBuilt({ given, built }) {
  * @param {Run} run
  * @param {Result} result
  */
-function stageAgainstStage(run, { error, differences = [] }) {
-  // The first of each: a diagnosis builds them again.
-  const [left, right] = ["stage2", "stage3"].map((id) => run.stages.find((stage) => stage.id === id)?.report);
-  if (error || !left || !right) return null;
-  const isOnlyUncompared = run.ending?.code === 0 && left.digest !== right.digest;
-  const sides = ["stage 2", "stage 3"];
+function stageAgainstStage(run, { stages, settles_at, differences = [], equivalent = [] }) {
+  // A release that is refused names no stages. Its own are the last: a seed revision's come first.
+  const reports = stages ?? (differences.length > 0 ? run.stages.map(({ report }) => report) : []);
+  /** @param {string} id */
+  const reportOf = (id) => reports.findLast((report) => report?.stage === id);
+  // With `settles-at = 1`, stages 1 and 2 are compared once stages 2 and 3 agree.
+  const haveSettled = settles_at === 2 || reportOf("stage2")?.digest === reportOf("stage3")?.digest;
+  const ids = haveSettled && differences.length > 0 ? ["stage1", "stage2"] : ["stage2", "stage3"];
+  const [left, right] = ids.map(reportOf);
+  if (!left || !right) return null;
+  const isOnlyUncompared = run.ending?.code === 0 && left.digest !== right.digest && equivalent.length === 0;
+  const sides = ids.map(stageName);
   const listed = differences.slice(0, DIFFERENCES_LISTED);
   const unlisted = differences.length - listed.length;
   return [
@@ -56,6 +62,7 @@ function stageAgainstStage(run, { error, differences = [] }) {
     comparison(left.files > 1 ? `all ${left.files} files` : "all files", sides, [left.digest, right.digest]),
     listed.map((file) => comparison(h("code", {}, file.path), sides, [file.left, file.right].map(describeEntry))),
     unlisted > 0 && h("p.hint", {}, `and ${count(unlisted, "more file")}`),
+    equivalent.length > 0 && h("p.hint", {}, `These are equal only once normalised: ${someOf(equivalent)}.`),
     isOnlyUncompared &&
       h("p.hint", {}, "Only files that the manifest's ", h("code", {}, "compare"), " leaves out differ."),
   ];

@@ -1,9 +1,10 @@
-// The dialog with one action's command and output, which follows it while it runs.
+// The dialog with one action's command, processes and output, which follows it while it runs.
 
 import { byId, h, show } from "../common/dom.js";
 import { asOnTerminal, duration, stageName } from "../common/format.js";
 import { button, openDialog } from "../common/parts.js";
-import { actionName, stateBadge } from "./actions.js";
+import { actionName, remoteBadge, stateBadge } from "./actions.js";
+import { traceView } from "./trace.js";
 
 /** @import { Run } from "./run.js" */
 /**
@@ -11,8 +12,11 @@ import { actionName, stateBadge } from "./actions.js";
  * @typedef {object} Source
  * @property {(run: Run, action: Action) => Promise<string>} readLog The end of a log.
  * @property {(run: Run, action: Action) => string | undefined} wholeLog The address of all of it.
+ * @property {(run: Run, event: number) => Promise<Traces | null>} readTraces Null if there was no room for them.
  */
 
+/** @type {Partial<Record<State, string>>} */
+const SILENCES = { running: "No output yet.", cached: "It did not run, so it has no log." };
 const CUT_SHORT = /^\[the first \d+ bytes are left out\]/;
 
 export class LogDialog {
@@ -67,28 +71,43 @@ export class LogDialog {
    * @param {Action} action
    */
   async #read(run, action) {
+    if (action.state === "cached") return "";
     return asOnTerminal(await this.#source.readLog(run, action).catch(({ message }) => `[${message}]`));
+  }
+
+  /**
+   * @param {Run} run
+   * @param {Action} action
+   */
+  async #trace(run, { trace }) {
+    if (!trace) return null;
+    const traces = await this.#source.readTraces(run, trace.event).catch(() => null);
+    return traces ? traceView(traces, trace.index) : h("p.hint", {}, "Its processes were not kept.");
   }
 
   async #draw() {
     const subject = this.#subject;
     if (!subject) return;
     const { run, action } = subject;
-    subject.isFinal = action.state !== "running";
-    const text = await this.#read(run, action);
+    // Its trace comes when its stage is finished.
+    subject.isFinal = action.trace !== undefined || run.ending !== null;
+    const [text, trace] = await Promise.all([this.#read(run, action), this.#trace(run, action)]);
     if (subject !== this.#subject) return;
-    const silence = action.state === "running" ? "No output yet." : "It printed nothing.";
-    const script = run.scriptOf(action)?.trimEnd();
+    const silence = SILENCES[action.state] ?? "It printed nothing.";
+    const script = action.script?.trimEnd();
+    const name = `${stageName(action.stage)}: ${actionName(action)}`;
+    const why = `${duration(run.lengthOf(action))}. It ran because ${action.reasons.join("; ")}.`;
     show(
       this.#dialog,
       h(
         "header",
         {},
-        h("h2", { id: "log-title" }, `${stageName(action.stage)}: ${actionName(action)}`, stateBadge(action.state)),
+        h("h2", { id: "log-title" }, name, stateBadge(action.state), remoteBadge(action)),
         button("", { "data-close": true }, "Close"),
-        h("p.hint", {}, `${duration(run.lengthOf(action))}. It ran because ${action.reasons.join("; ")}.`),
+        action.state !== "cached" && h("p.hint", {}, why),
       ),
       script && h("details", { open: true }, h("summary", {}, "Command"), h("pre", { id: "script" }, script)),
+      trace,
       h("pre", { id: "output", tabindex: 0, autofocus: true }, text || h("span.hint", {}, silence)),
       CUT_SHORT.test(text) && h("footer", {}, this.#wayToWholeLog(run, action)),
     );

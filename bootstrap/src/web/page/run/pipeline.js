@@ -2,7 +2,7 @@
 
 import { h } from "../common/dom.js";
 import { capitalised, count, duration, prose, stageName } from "../common/format.js";
-import { card } from "../common/parts.js";
+import { badge, card } from "../common/parts.js";
 
 /** @import { Run } from "./run.js" */
 
@@ -66,11 +66,18 @@ function stageTile(run, stage, withSteps) {
       report ? h("span", {}, `${report.ran} ran, ${report.cached} cached`) : state,
       digest && h("code", { title: `The compiler's SHA-256: ${digest}` }, digest.slice(0, 8)),
     ),
+    report && remoteBadges(report),
   );
 }
 
+/** @param {StageReport} report */
+function remoteBadges({ remote_hits: hits, remote_runs: runs }) {
+  const labels = [hits > 0 && count(hits, "remote hit"), runs > 0 && count(runs, "remote action")];
+  return labels.map((label) => label && h("p", {}, badge("remote", label)));
+}
+
 /** @param {Step} step */
-function stepMeter({ name, actions, cached, done, failed }) {
+function stepMeter({ name, actions, cached, done, failed, remoteHits }) {
   /** @param {number} part */
   const width = (part) => ({ style: `width: ${(100 * part) / (actions || 1)}%` });
   const tally = cached && cached === actions ? "cached" : `${cached + done}/${actions}`;
@@ -79,6 +86,12 @@ function stepMeter({ name, actions, cached, done, failed }) {
     {},
     h("span", {}, name),
     h("span.hint", {}, actions !== null && tally),
-    h("div.meter", {}, h("span.cached", width(cached)), h("span.ran", width(done))),
+    h(
+      "div.meter",
+      {},
+      h("span.cached", width(cached - remoteHits)),
+      h("span.remote", width(remoteHits)),
+      h("span.ran", width(done)),
+    ),
   );
 }

@@ -2,6 +2,7 @@
 
 import { fromRoot } from "../common/format.js";
 
+export const NO_ANSWER = 2;
 export const INTERRUPTED = 130;
 
 export class Run {
@@ -23,10 +24,14 @@ export class Run {
     this.changes = [];
     /** @type {Round[]} */
     this.rounds = [{ notes: [], asides: [], stages: [] }];
-    /** @type {Map<number, Action>} */
+    /** @type {Map<number, Action>} Those that ran. */
     this.actions = new Map();
-    /** @type {Map<string, string>} The script of each step, by stage and name. */
-    this.scripts = new Map();
+    /** @type {Map<number, Action>} Those that the cache answered, as far as a lineage names them. */
+    this.cachedActions = new Map();
+    /** @type {Map<string, Lineage>} That of the first build of each stage. */
+    this.lineages = new Map();
+    /** @type {Trial[]} */
+    this.trials = [];
     this.absorb(news);
   }
 
@@ -36,7 +41,9 @@ export class Run {
     this.project = news.project;
     this.ending = news.ending;
     this.seconds = news.ending?.at ?? news.now;
-    if (news.ending) this.#abandonStage(news.ending.at);
+    if (!news.ending) return;
+    this.#abandonStage(news.ending.at);
+    for (const trial of this.trials) if (trial.state === "running") trial.state = "stopped";
   }
 
   get wasCancelled() {
@@ -51,11 +58,6 @@ export class Run {
   get current() {
     const last = this.rounds.findLast((round) => round.stages.length > 0)?.stages.at(-1);
     return last?.state === "running" ? last : undefined;
-  }
-
-  /** @param {ActionId} action */
-  scriptOf({ stage, step }) {
-    return this.scripts.get(`${stage} ${step}`);
   }
 
   /** @param {Action | Stage} span */
@@ -81,9 +83,8 @@ export class Run {
         return this.#addNote(event.message);
       case "stage-started": {
         this.#abandonStage(at);
-        for (const [index, script] of (event.scripts ?? []).entries())
-          this.scripts.set(`${event.stage} ${event.steps[index]}`, script);
-        const steps = event.steps.map((name) => ({ name, actions: null, cached: 0, done: 0, failed: false }));
+        const counts = { actions: null, cached: 0, remoteHits: 0, done: 0, failed: false };
+        const steps = event.steps.map((name, index) => ({ name, script: event.scripts?.[index], ...counts }));
         return this.#round.stages.push({ id: event.stage, steps, start: at, end: null, state: "running" });
       }
       case "step-started": {
@@ -91,14 +92,26 @@ export class Run {
         return step && Object.assign(step, { actions: event.actions, cached: event.cached });
       }
       case "action-started": {
-        const { action, reasons, log, worker } = event;
-        const id = position;
-        return this.actions.set(id, { ...action, id, reasons, log, worker, start: at, end: null, state: "running" });
+        const { action, reasons, log, worker, of_seed } = event;
+        const steps = (stage ?? this.stages.findLast(({ id }) => id === action.stage))?.steps;
+        // The scripts are this manifest's, and a seed revision has its own.
+        const script = of_seed ? undefined : steps?.find(({ name }) => name === action.step)?.script;
+        const known = { ...action, id: position, reasons, log, worker, script };
+        return this.actions.set(position, { ...known, start: at, end: null, state: "running" });
       }
       case "action-finished":
         return this.#finishAction(event.id, event.succeeded ? "done" : event.stopped ? "stopped" : "failed", at);
       case "stage-finished":
         return stage && Object.assign(stage, { end: at, state: "done", report: event });
+      case "stage-traced":
+        return this.#addLineage(event, position);
+      case "trial-started":
+        this.#abandonStage(at);
+        return this.trials.push({ number: event.number, description: event.description, state: "running" });
+      case "trial-finished": {
+        const state = event.shows_fault === null ? "broken" : event.shows_fault ? "fault" : "sound";
+        return Object.assign(this.trials.findLast(({ number }) => number === event.number) ?? {}, { state });
+      }
     }
   }
 
@@ -112,6 +125,37 @@ export class Run {
     if (this.#round.stages.length > 0) this.rounds.push({ notes: [], asides: [], stages: [] });
     this.#round.notes.push(message);
     this.purpose = message;
+  }
+
+  /**
+   * It is about the latest stage, and tells where each action ran and where its trace is kept.
+   * @param {RunEvent & { event: "stage-traced" }} event
+   * @param {number} position
+   */
+  #addLineage({ stage: id, groups, unwatched, of_seed, ...event }, position) {
+    const { start = 0, steps = [] } = this.stages.at(-1) ?? {};
+    const key = (/** @type {ActionId} */ { step, input }) => `${step}\0${input}`;
+    const own = [...this.actions.values()].filter((action) => action.start >= start);
+    const ran = new Map(own.map((action) => [key(action), action]));
+    const actions = event.actions.map((named, index) => {
+      const step = steps.find(({ name }) => name === named.step);
+      if (step && named.remote === "hit") step.remoteHits += 1;
+      const action = ran.get(key(named)) ?? this.#addCached(named, step?.script);
+      return Object.assign(action, { remote: named.remote, trace: { event: position, index } });
+    });
+    if (!of_seed && !this.lineages.has(id)) this.lineages.set(id, { stage: id, groups, unwatched, actions });
+  }
+
+  /**
+   * @param {ActionId} named
+   * @param {string | undefined} script
+   */
+  #addCached(named, script) {
+    const id = -1 - this.cachedActions.size;
+    /** @type {Action} */
+    const action = { ...named, id, script, reasons: [], log: "", worker: 0, start: 0, end: 0, state: "cached" };
+    this.cachedActions.set(id, action);
+    return action;
   }
 
   /**

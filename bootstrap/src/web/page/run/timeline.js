@@ -1,7 +1,7 @@
 // Where the time went: a lane for the stages, and one for each worker.
 
 import { byId, h } from "../common/dom.js";
-import { duration, stageName } from "../common/format.js";
+import { count, duration, stageName } from "../common/format.js";
 import { button, card } from "../common/parts.js";
 import { actionName } from "./actions.js";
 
@@ -20,7 +20,9 @@ const SLOTS = 500;
  */
 export function timelineCard(run, { visited }, lastWork) {
   const actions = [...run.actions.values()];
-  if (actions.length === 0) return lastWork && card("timeline", "Timeline", h("p", {}, "No action ran. ", lastWork));
+  const hits = remoteHitMarks(run);
+  if (actions.length + hits.length === 0)
+    return lastWork && card("timeline", "Timeline", h("p", {}, "No action ran. ", lastWork));
   /** @type {Map<string, number>} */
   const totals = new Map();
   /** @type {Action[][]} */
@@ -38,14 +40,16 @@ export function timelineCard(run, { visited }, lastWork) {
   );
   const lanes = workers.map((own) => discernible(run, own, visited));
   // Tab stops at one bar, and the arrow keys lead from there to the others.
-  const stop = visited ?? lanes.flat()[0].id;
+  const stop = run.actions.has(visited ?? -1) ? visited : lanes.flat()[0]?.id;
   /** @param {Action} action */
   const actionBar = (action) => {
-    const place = placed(run, action, `${stageName(action.stage)}: ${actionName(action)}`);
+    const isRemote = action.remote === "run";
+    const place = placed(run, action, `${stageName(action.stage)}: ${actionName(action)}${isRemote ? ", remote" : ""}`);
     const label = action.state === "done" ? place.title : `${place.title}, ${action.state}`;
     const control = { id: `bar-${action.id}`, "data-log": action.id, tabindex: action.id === stop ? 0 : -1 };
     const text = h("span", {}, action.input?.split("/").at(-1) ?? action.step);
-    return button(`bar.${colour(action.step)}.${action.state}`, { ...place, ...control, "aria-label": label }, text);
+    const kind = `bar.${colour(action.step)}.${action.state}${isRemote ? ".striped" : ""}`;
+    return button(kind, { ...place, ...control, "aria-label": label }, text);
   };
   return card(
     "timeline",
@@ -54,6 +58,7 @@ export function timelineCard(run, { visited }, lastWork) {
       "div.lanes",
       { id: "lanes", role: "toolbar", "aria-label": "The actions over time. The arrow keys move among them." },
       h("div.lane", {}, stageBars),
+      hits.length > 0 && h("div.lane", {}, hits),
       lanes.map((own) => h("div.lane.worker", {}, own.map(actionBar))),
       h("div.axis", {}, ticks(run.seconds)),
     ),
@@ -63,8 +68,23 @@ export function timelineCard(run, { visited }, lastWork) {
       [...totals].map(([step, seconds]) =>
         h(`li.${colour(step)}`, {}, `${step} `, h("span.hint", {}, duration(seconds))),
       ),
+      actions.some(({ remote }) => remote === "run") && h("li.striped", {}, "remote actions"),
+      hits.length > 0 && h("li.hit", {}, "remote hits"),
     ),
   );
+}
+
+/**
+ * A hit takes no worker, so each stage that had some gets one mark.
+ * @param {Run} run
+ */
+function remoteHitMarks(run) {
+  return run.stages.flatMap(({ id, start, report }) => {
+    if (!report?.remote_hits) return [];
+    const title = `${stageName(id)}: ${count(report.remote_hits, "remote hit")}`;
+    const style = `left: calc((100% - 14px) * ${start / run.seconds})`;
+    return [h("span.hit", { style, title, role: "img", "aria-label": title })];
+  });
 }
 
 /**

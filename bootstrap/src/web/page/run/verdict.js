@@ -4,6 +4,7 @@ import { h } from "../common/dom.js";
 import { capitalised, count, duration, prose, size, someOf, stageName } from "../common/format.js";
 import { commandLine } from "../common/parts.js";
 import { actionName } from "./actions.js";
+import { NO_ANSWER } from "./run.js";
 
 /** @import { Run } from "./run.js" */
 /** @typedef {{ tone: Tone, title: string, summary: string, advice?: string | null }} Standing */
@@ -12,13 +13,14 @@ const STEP_FAILED = 3;
 
 /** @type {Record<string, string>} */
 const VERDICT_TITLES = {
-  "bad-signature": "Bad signature",
+  "bad-passes": "The fault did not show",
+  "compiler-fails": "The compiler fails",
+  "good-fails": "The good compiler fails too",
   late: "Late fixpoint",
-  "no-fixpoint": "No fixpoint",
   unreproducible: "Not reproducible",
 };
 
-/** @type {Record<Tone, string>} */
+/** @type {Partial<Record<Tone, string>>} */
 const SIGNS = { good: "✓", bad: "✕", warn: "!", busy: "", plain: "■" };
 
 /**
@@ -28,6 +30,7 @@ const SIGNS = { good: "✓", bad: "✕", warn: "!", busy: "", plain: "■" };
 export function verdictBanner(run, { offers }) {
   const { changes } = run;
   const { tone, title, summary, advice } = standing(run);
+  const bisect = run.ending?.document.bisect;
   const started = run.started.toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
   const hasProducts = run.task === "bootstrap" && run.ending?.code === 0 && changes.length === 0;
   return h(
@@ -42,6 +45,7 @@ export function verdictBanner(run, { offers }) {
       h("p.summary", {}, prose(summary)),
       hasProducts && products(run).map((line) => h("p.hint", {}, prose(line))),
       advice && h("p", {}, h("strong", {}, "Next: "), prose(advice)),
+      bisect && h("p", { id: "bisected" }, h("strong", {}, "Bisect: "), prose(sentences(bisect))),
       offers && h("p.offers", { id: "offers" }, offers),
     ),
     h("p.clock", {}, h("strong", {}, duration(run.seconds)), started),
@@ -75,14 +79,19 @@ function outcome(run) {
     const title = code === STEP_FAILED ? "A step failed" : `Could not run ${run.task}`;
     return { tone: "bad", title, summary: result.error.message, advice: result.error.help };
   }
-  const tone = code === 0 ? "good" : "bad";
+  const tone = code === 0 ? "good" : code === NO_ANSWER ? "warn" : "bad";
   if (result.verdict) {
-    const title = VERDICT_TITLES[result.verdict] ?? capitalised(result.verdict);
+    const title = VERDICT_TITLES[result.verdict] ?? capitalised(result.verdict.replaceAll("-", " "));
     return { tone, title, summary: result.summary ?? "", advice: result.next_step };
   }
   if (code === 0) return { tone, ...achievement(run, result) };
-  const summary = "stages 2 and 3 differ, so nothing was written";
+  const summary = "the stages differ, so nothing was written";
   return { tone, title: "No fixpoint", summary, advice: "Bootstrap finds out why" };
+}
+
+/** @param {Bisection} bisection */
+function sentences({ summary, next_step }) {
+  return next_step ? `${summary}. ${capitalised(next_step)}` : summary;
 }
 
 /**
@@ -99,6 +108,8 @@ function products(run) {
 
 /** @param {Run} run */
 function activity(run) {
+  const trial = run.trials.at(-1);
+  if (trial) return `bisecting, trial ${trial.number}: ${trial.description}`;
   const stage = run.current;
   const step = stage?.steps.findLast(({ actions }) => actions !== null);
   // A diagnosis runs single actions again, outside any stage.
