@@ -162,7 +162,7 @@ fn add_culprits(findings: &mut Findings, bisection: &Bisection) {
             ),
         };
         if !culprit.is_narrowed {
-            text += "these could not be tried one by one, so some of them may not matter\n";
+            text += "these were not tried one by one, so some of them may not matter\n";
         }
         findings.add_detail(&format!("{} ({})", culprit.unit, culprit.action), text);
     }

@@ -132,6 +132,10 @@ fn a_build_for_this_very_processor_is_warned_of() {
     let reads = "grep -c . /proc/cpuinfo > $out/model";
     assert!(warnings(reads, &[]).contains("reads /proc/cpuinfo"));
     assert_eq!(warnings("env echo -march=native > unused", &[]), "[]");
+    if cfg!(target_arch = "x86_64") && has_tools(&["gcc"]) {
+        let hidden = "echo -march=native > flags; gcc @flags -E -P -xc - <<<a > $out/object";
+        assert!(warnings(hidden, &[]).contains("has gcc tune for this processor"));
+    }
 }
 
 #[test]
@@ -249,6 +253,11 @@ fn a_difference_is_followed_through_pipes_renames_and_earlier_steps() {
         )
     );
     assert_eq!(piped["read"], json!(["/dev/urandom"]));
+    let renamed = origin("a=$(mktemp -p .); date +%N > $a; mv $a $out/early");
+    assert_eq!(
+        (&renamed["file"], &renamed["evidence"]),
+        (&json!("$out/early"), &Value::Null)
+    );
     let script = origin("echo $PWD > a; cp a b; read -r line < b; cp b $out/early");
     assert_eq!(
         (&script["command"], &script["file"]),

@@ -3,7 +3,7 @@
 use super::COMMAND;
 use super::dispatcher::{Mix, Patch};
 use super::fault::Case;
-use super::lab::Step;
+use super::lab::{Halt, Step};
 use super::record::{self, Record};
 use super::report::{Bisection, Culprit};
 use super::search::{self, Finds, Outcome};
@@ -76,7 +76,11 @@ impl Suspect<'_> {
         for &index in &mattering {
             let beside = mattering.iter().filter(|other| **other != index);
             let beside: Outputs = beside.map(|other| bad_version(&files[*other])).collect();
-            let functions = self.functions(&files[index], &beside)?;
+            let functions = match self.functions(&files[index], &beside) {
+                // The unit is known by now, which is worth more than no answer.
+                Err(Halt::OutOfTime) => None,
+                other => other?,
+            };
             let count = earlier + culprits.len();
             let mut culprit = self.culprit(&files[index..=index], functions, count)?;
             if self.case.calls.len() == 1 && files.len() > 1 {

@@ -62,6 +62,7 @@ impl<'a> Lab<'a> {
 
     pub fn conclude(&self, answer: Step<Bisection>) -> Result<Bisection> {
         let answer = match answer {
+            Ok(answer) if self.time_limit(None).is_err() => answer.cut_short(),
             Ok(answer) => answer,
             Err(Halt::OutOfTime) => Bisection::out_of_time(self.budget.unwrap_or_default()),
             Err(Halt::Error(error)) => return Err(error),

@@ -243,6 +243,16 @@ impl Bisection {
         )
     }
 
+    /// For an answer that was reached as the time budget ran out.
+    pub(super) fn cut_short(mut self) -> Bisection {
+        if self.culprits.iter().any(|culprit| !culprit.is_narrowed) {
+            let next_step =
+                "the time ran out before the functions were tried. Run: bootlace bisect";
+            self.next_step = Some(next_step.to_owned());
+        }
+        self
+    }
+
     pub(super) fn out_of_time(budget: Duration) -> Bisection {
         let summary = match budget.as_secs() {
             0 => "no time was allowed for bisecting".to_owned(),

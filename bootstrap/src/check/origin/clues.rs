@@ -29,6 +29,9 @@ const NATIVE_FLAGS: [&str; 5] = [
     "-xHost",
 ];
 
+/// What gcc's driver makes of such a flag, which it may have got from a response or a specs file.
+const NATIVE_IN_GCC: &str = "l1-cache-line-size=";
+
 /// The kernel's files that the `processes` read, and outside files that the action also wrote.
 pub fn changing_files(run: &Run, processes: impl IntoIterator<Item = usize>) -> Vec<String> {
     let mut paths = BTreeSet::new();
@@ -76,28 +79,13 @@ pub fn ties_to_processor(
 ) -> Result<Vec<String>> {
     let (mut ties, mut seen) = (Vec::new(), HashSet::new());
     for finished in &stage.actions {
-        let action = &finished.action;
-        let mut signs = Vec::new();
-        if let Some(run) = Run::of(builder, action, &finished.result, environment)? {
-            for process in run.contributors() {
-                let arguments = run.arguments(process);
-                signs.extend(native_flag(&arguments.join(" ")));
-                let path = |file: usize| &run.trace.files[file].path;
-                if run
-                    .inputs(process)
-                    .any(|file| path(file) == "/proc/cpuinfo")
-                {
-                    signs.push("reads /proc/cpuinfo".to_owned());
-                }
-            }
-        } else {
-            let texts = action.command.variables.values();
-            signs.extend(
-                texts
-                    .chain([&action.command.script])
-                    .filter_map(|text| native_flag(text)),
-            );
-        }
+        let (action, command) = (&finished.action, &finished.action.command);
+        let signs = match Run::of(builder, action, &finished.result, environment)? {
+            Some(run) => signs_in(&run),
+            None => (command.variables.values().chain([&command.script]))
+                .filter_map(|text| native_flag(text))
+                .collect(),
+        };
         for sign in signs.into_iter().filter(|sign| seen.insert(sign.clone())) {
             ties.push(format!(
                 "`{}` {sign}, so another model of processor may give other output",
@@ -106,6 +94,21 @@ pub fn ties_to_processor(
         }
     }
     Ok(ties)
+}
+
+fn signs_in(run: &Run) -> Vec<String> {
+    let processes = run.contributors();
+    let line = |process: &usize| run.arguments(*process).join(" ");
+    let lines: Vec<String> = processes.iter().map(line).collect();
+    let mut signs: Vec<String> = lines.iter().filter_map(|line| native_flag(line)).collect();
+    if signs.is_empty() && lines.iter().any(|line| line.contains(NATIVE_IN_GCC)) {
+        signs.push("has gcc tune for this processor, as -march=native does".to_owned());
+    }
+    let mut read = processes.iter().flat_map(|process| run.inputs(*process));
+    if read.any(|file| run.trace.files[file].path == "/proc/cpuinfo") {
+        signs.push("reads /proc/cpuinfo".to_owned());
+    }
+    signs
 }
 
 fn native_flag(text: &str) -> Option<String> {

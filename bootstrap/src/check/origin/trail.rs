@@ -22,13 +22,18 @@ pub struct End {
 }
 
 pub fn follow(runs: [&Run; 2], mut files: Pair) -> Option<End> {
-    let mut seen = HashSet::new();
+    let (mut seen, mut named) = (HashSet::new(), files);
     loop {
         seen.insert(files[0]);
         let earlier = both(|side| runs[side].trace.files[files[side]].earlier);
         let writers = [0, 1].map(|side| runs[side].writers(files[side]));
         // A file that was renamed has no writer of its own.
         if let Some(earlier) = earlier.filter(|pair| writers[0].is_empty() || differ(runs, *pair)) {
+            let paths = [0, 1].map(|side| &runs[side].trace.files[earlier[side]].path);
+            // A temporary name means nothing to the reader, so the file keeps its later one.
+            if paths[0] == paths[1] || !writers[0].is_empty() {
+                named = earlier;
+            }
             files = earlier;
             continue;
         }
@@ -49,8 +54,8 @@ pub fn follow(runs: [&Run; 2], mut files: Pair) -> Option<End> {
                 .min()
         };
         match lead(&group).or_else(|| lead(&informers)) {
-            Some(input) => files = input,
-            None => return end(runs[0], files, &group[0], &informers[0], misled),
+            Some(input) => (files, named) = (input, input),
+            None => return end(runs[0], named, writers[0], &group[0], &informers[0], misled),
         }
     }
 }
@@ -125,12 +130,12 @@ fn other_argument(runs: [&Run; 2], processes: Pair) -> Option<[String; 2]> {
 fn end(
     run: &Run,
     files: Pair,
+    writers: &[usize],
     group: &BTreeSet<usize>,
     informers: &BTreeSet<usize>,
     misled: Option<(Pair, [String; 2])>,
 ) -> Option<End> {
     let has_clue = |process: &usize| !changing_files(run, [*process]).is_empty();
-    let writers = run.writers(files[0]);
     let process = match &misled {
         Some(([process, _], _)) => *process,
         None => (writers.iter().copied().find(has_clue)).or(writers.first().copied())?,
