@@ -14,7 +14,7 @@ use crate::{BisectOptions, BisectVerdict, Bisection, Error, ErrorKind, Result, S
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
-    /// A compiler that works, or the folder of its stage [default: the last proven one, else stage 0]
+    /// A compiler that works, the folder of its stage, or a git revision [default: the last proven one, else stage 0, else HEAD]
     #[arg(long, value_name = "PATH")]
     good: Option<PathBuf>,
     /// The fault is that one of the manifest's [[test]] steps fails

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use crate::machine::has_tools;
 use crate::project::{Gate, Project, Run};
+use crate::release::{commit, shell};
 
 const SOUND: &str = "cat \"$1\"\n";
 const BUGGY: &str = "sed 's/r[i]ght/wrong/' \"$1\"\n";
@@ -216,6 +217,31 @@ fn the_good_compiler_is_the_given_one_or_else_the_last_proven() {
         (&report["stage"], &report["good"]),
         (&json!("stage1"), &json!("the last proven compiler"))
     );
+}
+
+#[test]
+fn with_nothing_proven_a_commit_gives_the_good_compiler() {
+    if !has_tools(&["git"]) {
+        return;
+    }
+    let project = from_its_own_source(CRASH);
+    project.write("src/z.sh", SOUND);
+    project.write(".gitignore", ".bootlace\n");
+    shell(&project.root(), "git init -q");
+    commit(&project);
+    project.write("src/z.sh", BUGGY);
+    let report = bisect(&project, &[], 1);
+    assert_eq!(units(&report), ["src/u02.sh"]);
+    assert_eq!(report["good"], "the compiler of HEAD");
+
+    commit(&project);
+    let report = bisect(&project, &["--good", "HEAD~1"], 1);
+    assert_eq!(units(&report), ["src/u02.sh"]);
+    let named = |good| project.run(&["bisect", "--good", good]);
+    named("HEAD").exits(3).says("the good revision `HEAD`");
+    named("v9").exits(2).says("v9 does not exist");
+    project.write("src/y.sh", format!("{CRASH} # edited\n"));
+    assert_eq!(bisect(&project, &[], 2)["verdict"], "good-fails");
 }
 
 #[test]

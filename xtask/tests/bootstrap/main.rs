@@ -1,5 +1,6 @@
 //! The bootstrap of `lacec` itself, through the real engine.
 
+mod bisect;
 mod installed_llvm;
 mod proof;
 mod release;

@@ -38,6 +38,8 @@ pub struct Proven {
 pub type Prover = fn(&Builder) -> Result<Proven>;
 
 struct Link {
+    /// What it is wanted as, such as "seed".
+    role: &'static str,
     name: String,
     commit: String,
     project: Project,
@@ -45,24 +47,36 @@ struct Link {
 
 impl Link {
     fn label(&self) -> String {
-        label(&self.name, &self.commit)
+        label(self.role, &self.name, &self.commit)
     }
 }
 
-fn label(name: &str, commit: &str) -> String {
-    format!("the seed revision `{name}` ({commit:.12})")
+fn label(role: &str, name: &str, commit: &str) -> String {
+    format!("the {role} revision `{name}` ({commit:.12})")
 }
 
 pub fn prove(builder: &Builder, name: &str) -> Result<SeedFiles> {
-    let mut seed = None;
-    for link in walk(builder, name)?.iter().rev() {
-        builder.reporter.note(format!("proving {}", link.label()));
-        seed = Some(prove_link(builder, link, seed).map_err(within(link.label()))?);
-    }
+    let seed = builder.prove_revision("seed", name)?;
     builder
         .reporter
         .note("the seed is proven; on to this revision");
-    Ok(seed.expect("a chain has its first link"))
+    Ok(seed)
+}
+
+impl Builder {
+    /// The proven compiler of a revision, which messages call "the `role` revision".
+    pub fn prove_revision(&self, role: &'static str, name: &str) -> Result<SeedFiles> {
+        let mut seed = None;
+        for link in walk(self, role, name)?.iter().rev() {
+            self.reporter.note(format!("proving {}", link.label()));
+            seed = Some(prove_link(self, link, seed).map_err(within(link.label()))?);
+        }
+        Ok(seed.expect("a chain has its first link"))
+    }
+
+    pub fn has_revision(&self, name: &str) -> bool {
+        resolve(self, name).is_ok()
+    }
 }
 
 pub fn resolve(builder: &Builder, name: &str) -> Result<String> {
@@ -82,7 +96,7 @@ pub fn resolve(builder: &Builder, name: &str) -> Result<String> {
 }
 
 /// The links, newest first.
-fn walk(builder: &Builder, name: &str) -> Result<Vec<Link>> {
+fn walk(builder: &Builder, mut role: &'static str, name: &str) -> Result<Vec<Link>> {
     let mut links: Vec<Link> = Vec::new();
     let mut next = Some(name.to_owned());
     while let Some(name) = next {
@@ -98,18 +112,20 @@ fn walk(builder: &Builder, name: &str) -> Result<Vec<Link>> {
             None => error,
         })?;
         if links.iter().any(|link| link.commit == commit) {
-            let message = format!("{} is its own seed", label(&name, &commit));
+            let message = format!("{} is its own seed", label(role, &name, &commit));
             return Err(Error::usage(message)
                 .help("name a commit whose manifest starts from an older one, or from a program"));
         }
-        let project = check_out(builder, &commit).map_err(within(label(&name, &commit)))?;
+        let project = check_out(builder, &commit).map_err(within(label(role, &name, &commit)))?;
         let seed = project.manifest.origin.as_ref();
         next = seed.and_then(|seed| seed.get_ref().revision.clone());
         links.push(Link {
+            role,
             name,
             commit,
             project,
         });
+        role = "seed";
     }
     Ok(links)
 }

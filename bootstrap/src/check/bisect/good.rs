@@ -1,11 +1,12 @@
-//! The good compiler: the one that the user names, else the last proven one, else stage 0.
+//! The good compiler: the one that the user names, else the last proven one, else stage 0, else
+//! that of the last commit.
 
 use std::fs;
 use std::path::{self, Path, PathBuf};
 
 use super::stages::Chain;
 use crate::base::digest::Digest;
-use crate::base::error::{Error, IoContext, Result};
+use crate::base::error::{Error, ErrorKind, IoContext, Result};
 use crate::base::files;
 use crate::base::ids::StageId;
 use crate::base::scan::FileDigests;
@@ -18,6 +19,7 @@ use crate::sys;
 const PROVEN_FOLDER: &str = "proven";
 /// A fixpoint can hold a miscompile that only a test finds, so the one before it is kept too.
 const GENERATIONS: [&str; 2] = ["last", "earlier"];
+const CHANGED_FILES: &str = "git diff --name-only HEAD -- . | wc -l";
 
 pub struct Good {
     /// As in "the last proven compiler".
@@ -77,10 +79,8 @@ pub fn candidates(builder: &Builder, given: Option<&Path>) -> Result<Vec<Good>> 
         is_chosen: given.is_some(),
     };
     if let Some(given) = given {
-        return Ok(vec![good(
-            given.display().to_string(),
-            chosen(builder, given)?,
-        )]);
+        let (name, form) = chosen(builder, given)?;
+        return Ok(vec![good(name, form)]);
     }
     // A kept stage is of no use once the manifest's `compiler` has changed.
     let kept = kept_folders(builder).map(|folder| adopt(builder, &folder).ok());
@@ -93,11 +93,7 @@ pub fn usable(builder: &Builder, mut candidates: Vec<Good>, chain: &Chain) -> Ve
     if candidates.iter().any(|good| good.is_chosen) {
         return candidates;
     }
-    let is_suspect = |good: &Good| {
-        let own = chain.stages.get(2).map(|stage| stage.digest);
-        matches!(&good.form, Form::Stage(stage) if Some(stage.digest) == own)
-    };
-    candidates.retain(|good| !is_suspect(good));
+    candidates.retain(|good| !is_suspect(good, chain));
     candidates.truncate(1);
     // A stage 0 from this same source has the source's bugs.
     if let [stage0, _, ..] = chain.stages.as_slice()
@@ -113,31 +109,67 @@ pub fn usable(builder: &Builder, mut candidates: Vec<Good>, chain: &Chain) -> Ve
     candidates
 }
 
+fn is_suspect(good: &Good, chain: &Chain) -> bool {
+    let own = chain.stages.get(2).map(|stage| stage.digest);
+    matches!(&good.form, Form::Stage(stage) if Some(stage.digest) == own)
+}
+
+/// The last resort, since it costs a bootstrap: the sources as they were before their edits.
+pub fn last_commit(builder: &Builder, chain: &Chain) -> Result<Option<Good>> {
+    let changed = builder.tools.shell.ask(CHANGED_FILES, &[])?;
+    if !changed.is_ok_and(|count| count.trim() != "0") {
+        return Ok(None);
+    }
+    let (name, form) = match of_revision(builder, "HEAD") {
+        Err(error) if error.kind != ErrorKind::Interrupted => {
+            builder.reporter.note(error.message);
+            return Ok(None);
+        }
+        other => other?,
+    };
+    let good = Good {
+        name,
+        form,
+        first_stage: 1,
+        is_chosen: false,
+    };
+    Ok(Some(good).filter(|good| !is_suspect(good, chain)))
+}
+
+fn of_revision(builder: &Builder, name: &str) -> Result<(String, Form)> {
+    let folder = kept_folders(builder)[0].with_file_name("revision");
+    builder.write_tree(&builder.prove_revision("good", name)?.files, &folder)?;
+    Ok((format!("the compiler of {name}"), adopt(builder, &folder)?))
+}
+
 pub const HOW_TO_NAME: &str =
-    "name a compiler that works, such as an earlier release: bootlace bisect --good PATH";
+    "name an earlier compiler or git revision that works: bootlace bisect --good PATH";
 
 pub fn missing() -> Error {
     Error::usage("there is no good compiler to hold against stage 0: none was proven here")
         .help(HOW_TO_NAME)
 }
 
-fn chosen(builder: &Builder, given: &Path) -> Result<Form> {
+fn chosen(builder: &Builder, given: &Path) -> Result<(String, Form)> {
+    let name = given.display().to_string();
     let on_path = || {
         let name = given.to_str().filter(|name| !name.contains('/'));
         name.and_then(find_program)
     };
     let found = path::absolute(given).ok().filter(|path| path.exists());
     let refuse = |why: &str| {
-        Error::usage(format!("the good compiler {} {why}", given.display()))
-            .help("give a compiler, or the folder of a whole stage")
+        Error::usage(format!("the good compiler {name} {why}"))
+            .help("give a compiler, the folder of a whole stage, or a git revision")
     };
-    let path = found
-        .or_else(on_path)
-        .ok_or_else(|| refuse("does not exist"))?;
+    let path = match found.or_else(on_path) {
+        Some(path) => path,
+        None if builder.has_revision(&name) => return of_revision(builder, &name),
+        None => return Err(refuse("does not exist")),
+    };
     if let Some(folder) = stage_folder(builder, &path) {
         let compiler = builder.project.manifest.compiler.get_ref();
         return match folder.join(compiler).exists() {
-            true => adopt(builder, folder),
+            true => Ok((name, adopt(builder, folder)?)),
             false => Err(refuse(&format!("is a folder without `{compiler}`"))),
         };
     }
@@ -147,7 +179,7 @@ fn chosen(builder: &Builder, given: &Path) -> Result<Form> {
     let digest = fs::metadata(&path)
         .and_then(|metadata| builder.hashes.digest(&path, &metadata))
         .cannot("read", &path)?;
-    Ok(Form::Program(path, digest))
+    Ok((name, Form::Program(path, digest)))
 }
 
 /// A compiler in one of Bootlace's own stage folders stands for that folder.

@@ -23,6 +23,7 @@ mod report;
 mod search;
 mod stages;
 
+use std::iter;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -43,7 +44,8 @@ const COMMAND: &str = "bisect";
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
 pub struct BisectOptions {
-    /// A compiler, or the folder of a stage. By default the last proven one, or else stage 0.
+    /// A compiler, the folder of a stage, or a git revision. By default the last proven compiler,
+    /// else stage 0, else the compiler of the last commit.
     pub good: Option<PathBuf>,
     /// The fault is that a `[[test]]` fails.
     pub test: bool,
@@ -66,10 +68,11 @@ pub fn bisect(builder: &Builder, options: &BisectOptions) -> Result<Bisection> {
         return Ok(Bisection::no_fault("the stages reach their fixpoint"));
     };
     let goods = good::usable(builder, goods, &chain);
-    if goods.is_empty() {
-        return Err(good::missing());
-    }
-    lab.conclude(hunt(&lab, &chain, &goods, &check))
+    let last_resort = iter::once_with(|| good::last_commit(builder, &chain).transpose());
+    let last_resort = last_resort.take(usize::from(options.good.is_none()));
+    let goods = goods.into_iter().map(Ok).chain(last_resort.flatten());
+    let answer = hunt(&lab, &chain, goods, &check).transpose();
+    lab.conclude(answer.ok_or_else(good::missing)?)
 }
 
 /// The same after a bootstrap that has just missed its fixpoint, or ended in `failure`. Gives
@@ -83,19 +86,23 @@ pub fn diagnose(
     let lab = Lab::open(builder, Some(budget))?;
     let chain = Chain::recall(builder, failure)?;
     let goods = good::usable(builder, goods, &chain);
-    if goods.is_empty() {
-        return Ok(None);
-    } else if budget.is_zero() {
-        return lab.conclude(Err(Halt::OutOfTime)).map(Some);
-    }
-    lab.conclude(hunt(&lab, &chain, &goods, &Check::Chain))
-        .map(Some)
+    let answer = match budget.is_zero() && !goods.is_empty() {
+        true => Some(Err(Halt::OutOfTime)),
+        false => hunt(&lab, &chain, goods.into_iter().map(Ok), &Check::Chain).transpose(),
+    };
+    answer.map(|answer| lab.conclude(answer)).transpose()
 }
 
-fn hunt(lab: &Lab, chain: &Chain, goods: &[good::Good], check: &Check) -> Step<Bisection> {
+/// Nothing if there are no `goods`.
+fn hunt(
+    lab: &Lab,
+    chain: &Chain,
+    goods: impl Iterator<Item = Result<good::Good>>,
+    check: &Check,
+) -> Step<Option<Bisection>> {
     let mut first_answer = None;
     for good in goods {
-        let answer = match fault::locate(lab, chain, good, check)? {
+        let answer = match fault::locate(lab, chain, &good?, check)? {
             Ok(case) => case.label(solve(&case)?),
             Err(answer) => answer,
         };
@@ -104,11 +111,11 @@ fn hunt(lab: &Lab, chain: &Chain, goods: &[good::Good], check: &Check) -> Step<B
             answer.verdict,
             BisectVerdict::GoodFails | BisectVerdict::Unmixable
         ) {
-            return Ok(answer);
+            return Ok(Some(answer));
         }
         first_answer.get_or_insert(answer);
     }
-    Ok(first_answer.expect("there is a good compiler"))
+    Ok(first_answer)
 }
 
 fn solve(case: &Case) -> Step<Bisection> {
