@@ -241,7 +241,11 @@ fn with_nothing_proven_a_commit_gives_the_good_compiler() {
     named("HEAD").exits(3).says("the good revision `HEAD`");
     named("v9").exits(2).says("v9 does not exist");
     project.write("src/y.sh", format!("{CRASH} # edited\n"));
-    assert_eq!(bisect(&project, &[], 2)["verdict"], "good-fails");
+    let report = bisect(&project, &[], 1);
+    assert_eq!(
+        (&report["verdict"], &report["good"]),
+        (&json!("compiler-fails"), &json!("stage 0"))
+    );
 }
 
 #[test]

@@ -228,6 +228,17 @@ impl<'a> Case<'a> {
         Ok(outcome)
     }
 
+    /// Of the calls that the bad compiler has been given by themselves.
+    pub fn first_to_fail_alone(&self) -> Option<usize> {
+        let tried = self.tried.borrow();
+        let fails = |call: usize| {
+            tried
+                .get(&[call][..])
+                .is_some_and(|got| *got != Outcome::Passes)
+        };
+        (0..self.calls.len()).find(|call| fails(*call))
+    }
+
     pub fn mix<'m>(&'m self, bad: &'m [usize]) -> Mix<'m> {
         Mix {
             calls: &self.calls,

@@ -34,6 +34,7 @@ use crate::base::error::{Error, Result};
 use crate::build::Builder;
 use fault::{Case, Check};
 use lab::{Halt, Lab, Step};
+use record::Record;
 use search::{Finds, Outcome};
 use stages::Chain;
 
@@ -100,22 +101,22 @@ fn hunt(
     goods: impl Iterator<Item = Result<good::Good>>,
     check: &Check,
 ) -> Step<Option<Bisection>> {
-    let mut first_answer = None;
+    let mut best = None;
     for good in goods {
-        let answer = match fault::locate(lab, chain, &good?, check)? {
+        let good = good?;
+        let answer = match fault::locate(lab, chain, &good, check)? {
             Ok(case) => case.label(solve(&case)?),
             Err(answer) => answer,
         };
-        // The last proven compiler may be too old for the sources, where stage 0 is not.
-        if !matches!(
-            answer.verdict,
-            BisectVerdict::GoodFails | BisectVerdict::Unmixable
-        ) {
-            return Ok(Some(answer));
+        match answer.verdict {
+            // The last proven compiler may be too old for the sources, where stage 0 is not.
+            BisectVerdict::GoodFails | BisectVerdict::Unmixable => _ = best.get_or_insert(answer),
+            // Only another compiler can tell whether stage 0 miscompiled the one that fails.
+            BisectVerdict::CompilerFails if good.is_stage0() => best = Some(answer),
+            _ => return Ok(Some(answer)),
         }
-        first_answer.get_or_insert(answer);
     }
-    Ok(first_answer)
+    Ok(best)
 }
 
 fn solve(case: &Case) -> Step<Bisection> {
@@ -138,7 +139,13 @@ fn solve(case: &Case) -> Step<Bisection> {
         return Ok(Bisection::flaky(case));
     }
     match sets {
-        Err(why) => Ok(Bisection::unmixable(case, &why)),
+        // A compiler that crashes on most files breaks most mixes too, and writes nothing to mix.
+        Err(why) => match case.first_to_fail_alone() {
+            Some(call) if matches!(record::of(case, call, &[call])?, Record::Fails) => {
+                Ok(Bisection::compiler_fails(case, &case.calls[call]))
+            }
+            _ => Ok(Bisection::unmixable(case, &why)),
+        },
         Ok(sets) if sets[0].contains(&count) => Ok(Bisection::unmixable(
             case,
             "the fault needs a call whose arguments change from one build to the next",
