@@ -12,6 +12,7 @@ mod interrupts;
 mod library;
 mod outputs;
 mod phy;
+mod processors;
 mod project;
 mod units;
 mod verifier;
