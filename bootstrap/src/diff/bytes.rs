@@ -29,6 +29,9 @@ const SURROUNDINGS: u64 = 256;
 /// Seconds since 1970, from the year 2001 to 2038.
 const PLAUSIBLE_TIMES: Range<u32> = 1_000_000_000..1 << 31;
 
+/// The year 2020. One changed byte is weak evidence, so it must lie in a later time.
+const RECENT: u32 = 1_577_836_800;
+
 /// A stretch on each side.
 type Run = [Range<u64>; 2];
 
@@ -227,8 +230,12 @@ impl Place {
         words.any(|(ours, theirs)| {
             [u32::from_le_bytes, u32::from_be_bytes].iter().any(|read| {
                 let times = [read(ours), read(theirs)];
+                let apart = times[0].abs_diff(times[1]);
+                // The lowest byte of a clock changes, unless it was set ahead by whole minutes.
                 times.iter().all(|time| PLAUSIBLE_TIMES.contains(time))
-                    && times[0].abs_diff(times[1]) < 366 * 86_400
+                    && apart < 366 * 86_400
+                    && (apart % 256 != 0 || apart % 60 == 0)
+                    && (len > 1 || times[0] >= RECENT)
             })
         })
     }

@@ -94,3 +94,11 @@ fn unknown_bytes_give_the_first_differing_offset() {
         (Some(Format::Bytes), vec!["offset 0x12345"])
     );
 }
+
+#[test]
+fn one_changed_byte_seldom_looks_like_a_time() {
+    let word = |time: u32| [&[0; 8][..], &time.to_be_bytes(), &[0; 20]].concat();
+    let is_time = |time, step| of(word(time), word(time + step)).hints == [Nature::Timestamp];
+    assert!(is_time(1_700_000_000, 1) && is_time(1_700_000_000, 2 * 86_400));
+    assert!(!is_time(1_700_000_000, 256) && !is_time(1_300_000_000, 1));
+}
