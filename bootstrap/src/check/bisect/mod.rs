@@ -27,7 +27,9 @@ use std::iter;
 use std::path::PathBuf;
 use std::time::Duration;
 
-pub use good::{HOW_TO_NAME, keep as keep_proven};
+#[cfg(feature = "cli")]
+pub use good::HOW_TO_NAME;
+pub use good::keep as keep_proven;
 pub use report::{BisectVerdict, Bisection, Culprit};
 
 use crate::base::error::{Error, Result};
