@@ -35,6 +35,11 @@ const BENCHMARKS: &[Benchmark] = &[
         run: bootstrap::idle,
     },
     Benchmark {
+        name: "bootstrap-release",
+        about: "a cold bootstrap against the release's",
+        run: bootstrap::against_release,
+    },
+    Benchmark {
         name: "bootstrap-work",
         about: "a cold bootstrap against a plain script, and one after an edit",
         run: bootstrap::cold_and_edited,
@@ -167,6 +172,6 @@ pub fn run(mut flags: lexopt::Parser) -> Result<ExitCode> {
 }
 
 fn usage() -> String {
-    let line = |benchmark: &Benchmark| format!("  {:<14} {}\n", benchmark.name, benchmark.about);
+    let line = |benchmark: &Benchmark| format!("  {:<17} {}\n", benchmark.name, benchmark.about);
     USAGE.to_owned() + &BENCHMARKS.iter().map(line).collect::<String>()
 }

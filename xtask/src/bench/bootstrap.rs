@@ -1,5 +1,6 @@
 //! The loop from an edit to a proof.
 
+use std::env;
 use std::fs;
 use std::path::PathBuf;
 
@@ -8,6 +9,7 @@ use regex_lite::Regex;
 use xshell::cmd;
 
 use super::harness::{Bench, Contender, remove, report_time};
+use super::release::Release;
 use crate::source_copy::SourceCopy;
 use crate::workspace::cargo;
 
@@ -84,6 +86,30 @@ pub fn cold_and_edited(bench: &Bench) -> Result<()> {
     let what =
         format!("a bootstrap after an edit in the median unit (`{unit}`), against a cold one");
     report_time(&what, edited, cold, Some(0.25));
+    Ok(())
+}
+
+/// Each side proves its own `lacec`, with its own engine and tools.
+pub fn against_release(bench: &Bench) -> Result<()> {
+    let release = Release::build(bench.workspace)?;
+    let copy = SourceCopy::new(bench.workspace, bench.folder)?;
+    let (ours, theirs) = (bench.workspace.shell()?, release.shell()?);
+    ours.change_dir(&copy.root);
+    ours.set_var("BOOTLACE_STORE", copy.root.join(".bootlace/store"));
+    let tools = [release.root.join("target/debug")].into_iter();
+    let path = env::join_paths(tools.chain(env::split_paths(&bench.workspace.path)))?;
+    theirs.set_var("PATH", path);
+    let contenders = [&ours, &theirs].map(|shell| {
+        Contender::new(cmd!(shell, "bootlace bootstrap"))
+            .after(|| remove(&shell.current_dir().join(".bootlace")))
+    });
+    let [new, old] = bench.measure(3, contenders)?;
+    report_time(
+        "a cold bootstrap, against the release's",
+        new,
+        old,
+        Some(0.9),
+    );
     Ok(())
 }
 
