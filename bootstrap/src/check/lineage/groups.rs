@@ -87,13 +87,18 @@ fn gather<'a>(graph: &'a Graph, roles: &[Role], makers: &Makers) -> Members<'a> 
         .values()
         .chain([&makers.compiler, &makers.products]);
     let origins: BTreeSet<&Origin> = parts.flat_map(|part| &part.origins).collect();
+    let behind_compiler = makers.behind_compiler();
     let mut members = Members::new();
     for origin in origins {
         let key = match *origin {
             Origin::Input(file) => key_of_input(&graph.files[file]),
             Origin::Maker(maker) => Some(key_of_maker(graph, roles[maker], makers, maker)),
         };
-        if let Some(key) = key {
+        if let Some(mut key) = key {
+            // The way to the compiler gets the detail.
+            if !behind_compiler.contains(origin) {
+                key.extension = "";
+            }
             members.entry(key).or_default().push(*origin);
         }
     }

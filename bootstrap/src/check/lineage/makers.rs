@@ -21,6 +21,8 @@ pub struct Makers {
     pub compiler: Part,
     /// The stage's other files.
     pub products: Part,
+    /// Each maker with each file that it wrote, so that a file and its copies count once.
+    credited: BTreeSet<(usize, usize)>,
 }
 
 #[derive(Default)]
@@ -66,25 +68,44 @@ impl Makers {
                 false => &mut makers.products,
             };
             part.files.insert(file);
-            part.origins.extend(origins);
+            part.origins
+                .extend(origins.iter().map(|(origin, _)| origin));
         }
         while let Some(maker) = pending.pop() {
             for &file in uses.read.get(&maker).into_iter().flatten() {
                 let mut origins = uses.origins(graph, file);
-                origins.retain(|origin| *origin != Origin::Maker(maker));
+                origins.retain(|(origin, _)| *origin != Origin::Maker(maker));
                 makers.credit(&origins, file, &mut pending);
-                makers.all.entry(maker).or_default().origins.extend(origins);
+                let part = makers.all.entry(maker).or_default();
+                part.origins
+                    .extend(origins.iter().map(|(origin, _)| origin));
             }
         }
         makers
     }
 
+    /// All that went into the compiler.
+    pub fn behind_compiler(&self) -> BTreeSet<Origin> {
+        let mut found = self.compiler.origins.clone();
+        let mut pending = Vec::from_iter(found.iter().copied());
+        while let Some(origin) = pending.pop() {
+            if let Origin::Maker(maker) = origin {
+                let origins = self.all[&maker].origins.iter().copied();
+                pending.extend(origins.filter(|origin| found.insert(*origin)));
+            }
+        }
+        found
+    }
+
     /// Notes that `file` is needed. Makers that are new go on `pending`.
-    fn credit(&mut self, origins: &[Origin], file: usize, pending: &mut Vec<usize>) {
-        for origin in origins {
+    fn credit(&mut self, origins: &[(Origin, usize)], file: usize, pending: &mut Vec<usize>) {
+        for (origin, original) in origins {
             if let Origin::Maker(maker) = *origin {
                 pending.extend((!self.all.contains_key(&maker)).then_some(maker));
-                self.all.entry(maker).or_default().files.insert(file);
+                let files = &mut self.all.entry(maker).or_default().files;
+                if self.credited.insert((maker, *original)) {
+                    files.insert(file);
+                }
             }
         }
     }
@@ -128,14 +149,15 @@ impl Uses {
         }
     }
 
-    /// A file that was only copied, renamed or linked comes from where its original did.
-    fn origins(&self, graph: &Graph, file: usize) -> Vec<Origin> {
+    /// A file that was only copied, renamed or linked comes from where its original did, which
+    /// is given too.
+    fn origins(&self, graph: &Graph, file: usize) -> Vec<(Origin, usize)> {
         let (mut origins, mut pending, mut seen) = (Vec::new(), vec![file], BTreeSet::new());
         while let Some(file) = pending.pop() {
             if let Some(makers) = self.writers.get(&file) {
-                origins.extend(makers.iter().copied().map(Origin::Maker));
+                origins.extend(makers.iter().map(|maker| (Origin::Maker(*maker), file)));
             } else if graph.files[file].is_input {
-                origins.push(Origin::Input(file));
+                origins.push((Origin::Input(file), file));
             } else {
                 let originals = self.originals.get(&file).into_iter().flatten();
                 pending.extend(originals.filter(|original| seen.insert(**original)));

@@ -34,14 +34,16 @@ fn a_thousand_files_make_a_small_picture() {
     for unit in 0..1000 {
         project.write(format!("src/lib/{unit}.e{}", unit % 50), "# Nothing.\n");
     }
-    let script = r#"cp -R src/lib "$out"; env "$compiler" src/toy.sh | sed s/x/x/ > toy; install toy "$out""#;
+    let script = r#"cp -R src/lib "$out"; for n in 1 2 3; do cat src/lib/*.e$n > "$out/all.x$n"; done
+env "$compiler" src/toy.sh | sed s/x/x/ > toy; install toy "$out"; cp toy "$out/copy""#;
     project.replace("bootstrap.toml", TOY_BUILD, script);
     let groups = picture(&project);
-    assert!(groups.len() <= 9, "{groups:#?}");
+    assert!(groups.len() <= 8, "{groups:#?}");
     for expected in [
         "sed: 1 <- $compiler",
         "compiler: 1 <- sed",
-        "products: 1000 <- sources sources sources sources",
+        "cat: 3 <- sources",
+        "products: 1004 <- sources cat sed",
     ] {
         assert!(groups.contains(&expected.to_owned()), "{groups:#?}");
     }

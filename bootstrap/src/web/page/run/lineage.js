@@ -14,11 +14,11 @@ const ACTIONS_LISTED = 1000;
 /** @type {Record<string, string>} */
 const GROUP_TITLES = {
   sources: "Sources",
-  previous: "The stage before",
+  previous: "Stage before",
   setup: "Setup",
   outside: "Outside files",
   compiler: "The compiler",
-  products: "Rest of the stage",
+  products: "Other files",
 };
 /** @type {Record<string, string>} */
 const ROLES = { compiler: "$compiler", helper: "helper", seed: "seed" };
