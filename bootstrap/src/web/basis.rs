@@ -14,6 +14,7 @@ pub(super) struct Basis {
     settings: Settings,
     pub variables: BTreeMap<String, String>,
     /// These two are known once the run has its session.
+    #[cfg_attr(not(feature = "web"), expect(dead_code))]
     sources: Option<Tree>,
     commit: Value,
 }

@@ -99,8 +99,7 @@ async function cleanQuestion({ root }) {
   return [
     h("p", {}, rows.length > 0 ? `This frees ${size(freed_bytes)}.` : "There is nothing to remove."),
     rows.length > 0 && h("div", { id: "removed" }, table(["What will go", "Size"], rows)),
-    kept.length > 0 &&
-      h("div", { id: "kept" }, h("p.hint", {}, "These stay"), h("ul", {}, others)),
+    kept.length > 0 && h("div", { id: "kept" }, h("p.hint", {}, "These stay"), h("ul", {}, others)),
   ];
 }
 

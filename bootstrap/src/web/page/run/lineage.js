@@ -14,11 +14,11 @@ const ACTIONS_LISTED = 1000;
 /** @type {Record<string, string>} */
 const GROUP_TITLES = {
   sources: "Sources",
-  previous: "Stage before",
+  previous: "The stage before",
   setup: "Setup",
   outside: "Outside files",
   compiler: "The compiler",
-  products: "Other files",
+  products: "Rest of the stage",
 };
 /** @type {Record<string, string>} */
 const ROLES = { compiler: "$compiler", helper: "helper", seed: "seed" };
