@@ -49,6 +49,11 @@ impl Session {
         &self.builder.options
     }
 
+    /// How many of the results that it has used so far came from a remote cache or executor.
+    pub fn remote_results(&self) -> usize {
+        self.builder.remote_results()
+    }
+
     /// The sources, as they were when it was opened.
     pub fn sources(&self) -> &Tree {
         &self.builder.sources

@@ -8,6 +8,7 @@ mod llvm;
 mod phy;
 mod programs;
 mod release;
+mod remote;
 mod run;
 mod sizes;
 mod translate;
@@ -113,6 +114,21 @@ const BENCHMARKS: &[Benchmark] = &[
         name: "raising",
         about: "calls that could raise, against calls that cannot",
         run: programs::raising_calls,
+    },
+    Benchmark {
+        name: "remote-cache",
+        about: "a fresh checkout of lacec with a warm remote cache, against a cold bootstrap",
+        run: remote::cache,
+    },
+    Benchmark {
+        name: "remote-lacec",
+        about: "lacec through a remote executor, against a local bootstrap",
+        run: remote::lacec_on_workers,
+    },
+    Benchmark {
+        name: "remote-tcc",
+        about: "the same for the TinyCC example",
+        run: remote::tcc_on_workers,
     },
 ];
 

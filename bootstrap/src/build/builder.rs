@@ -1,7 +1,8 @@
 //! The means to build stages: a project's sources as they were at one moment, a store and an executor.
 
+use std::collections::HashSet;
 use std::path::Path;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::thread;
 
 use super::backend;
@@ -42,6 +43,8 @@ pub struct Builder {
     pub(super) executor: Box<dyn Executor>,
     pub(super) outside: OutsideCache,
     pub(super) systems: Systems,
+    /// The keys of the results that a server gave, for the proof of a seed too.
+    pub(super) remote_keys: Arc<Mutex<HashSet<Digest>>>,
     /// Set before the first action runs.
     stored_sources: OnceLock<Result<()>>,
     pub(super) setup: OnceLock<Result<Stage>>,
@@ -85,6 +88,7 @@ impl Builder {
             store,
             outside: OutsideCache::default(),
             systems: Systems::default(),
+            remote_keys: Arc::default(),
             stored_sources: OnceLock::new(),
             setup: OnceLock::new(),
             seed: OnceLock::new(),
@@ -97,6 +101,11 @@ impl Builder {
     pub fn peek_at_sources(project: &Project, settings: &Settings) -> Result<Tree> {
         let hashes = HashCache::load(&project.state_folder().join(HASH_CACHE_FILE));
         sources::find(project, settings, &hashes)
+    }
+
+    /// How many of the results that it has used so far came from a remote server.
+    pub fn remote_results(&self) -> usize {
+        self.remote_keys.lock().unwrap().len()
     }
 
     /// Makes `folder` hold exactly `tree`, whose files are in the store.

@@ -72,12 +72,23 @@ impl StepRunner<'_> {
         let last_run_file = self.last_run_file(&command.step);
         if !missing.is_empty() {
             let last_run = LastRun::load(&last_run_file, &fingerprint, &command.inputs);
-            for (index, result) in self.run_missing(&step, missing, &last_run)? {
+            let ran = self
+                .run_missing(&step, missing, &last_run)
+                .inspect_err(|_| {
+                    let has_workers = self.workers(&step[0].action).is_some();
+                    self.builder.note_side(&command, has_workers);
+                });
+            for (index, result) in ran? {
                 step[index].result = result;
             }
         }
         merge(&step, out, earlier)?;
         self.builder.note_system(&step, has_workers)?;
+        let remote = step
+            .iter()
+            .filter(|finished| finished.is_remote_hit() || finished.is_remote_run());
+        let keys = remote.map(|finished| finished.key);
+        self.builder.remote_keys.lock().unwrap().extend(keys);
         if self.plan.cache != Cache::Off && !self.plan.environment.is_trial {
             let all_keys = step
                 .iter()

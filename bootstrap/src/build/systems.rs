@@ -10,6 +10,7 @@ use super::Builder;
 use super::stage::Finished;
 use crate::base::error::{Error, Result};
 use crate::base::ids::StageId;
+use crate::exec::action::Command;
 use crate::exec::outside::State;
 
 #[derive(Default)]
@@ -28,24 +29,21 @@ impl Builder {
     /// `has_workers` says on which side the cached results of `step` were found to hold.
     pub(super) fn note_system(&self, step: &[Finished], has_workers: bool) -> Result<()> {
         let command = &step[0].action.command;
-        let settles_at = self.project.manifest.settles_at.as_ref();
-        let first = settles_at.map_or(2, |stage| *stage.get_ref());
-        if self.options.remote_executor()?.is_none()
-            || !matches!(command.stage, StageId::Number(number) if number >= first)
-        {
+        if !self.must_be_on_one_system(command) {
             return Ok(());
         }
-        let (name, seen) = (&command.step, &mut *self.systems.0.lock().unwrap());
         for finished in step {
-            let side = match finished.cached {
-                true => has_workers,
-                false => finished.result.executed_by.is_some(),
-            };
-            if *seen.sides.entry(name.clone()).or_insert(side) != side {
-                let difference = format!("`{name}` ran partly on workers and partly here");
-                seen.difference.get_or_insert(difference);
-            }
+            let was_sent = finished.result.executed_by.is_some();
+            self.note_side(
+                command,
+                if finished.cached {
+                    has_workers
+                } else {
+                    was_sent
+                },
+            );
         }
+        let (name, seen) = (&command.step, &mut *self.systems.0.lock().unwrap());
         let watched = step.iter().filter_map(|finished| finished.result.watched);
         for digest in BTreeSet::from_iter(watched.map(|watched| watched.outside)) {
             for (path, state) in &self.outside_of(&digest)?.paths {
@@ -61,6 +59,24 @@ impl Builder {
             }
         }
         Ok(())
+    }
+
+    /// All that is known of an action that failed.
+    pub(super) fn note_side(&self, command: &Command, is_on_workers: bool) {
+        let (name, seen) = (&command.step, &mut *self.systems.0.lock().unwrap());
+        if self.must_be_on_one_system(command)
+            && *seen.sides.entry(name.clone()).or_insert(is_on_workers) != is_on_workers
+        {
+            let difference = format!("`{name}` ran partly on workers and partly here");
+            seen.difference.get_or_insert(difference);
+        }
+    }
+
+    fn must_be_on_one_system(&self, command: &Command) -> bool {
+        let settles_at = self.project.manifest.settles_at.as_ref();
+        let first = settles_at.map_or(2, |stage| *stage.get_ref());
+        matches!(self.options.remote_executor(), Ok(Some(_)))
+            && matches!(command.stage, StageId::Number(number) if number >= first)
     }
 
     /// Call this before blaming the compiler for stages that differ.

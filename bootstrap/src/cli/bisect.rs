@@ -53,7 +53,9 @@ pub(super) fn run(context: &Context, arguments: Arguments) -> Result<Outcome> {
         test,
         command,
     };
-    let bisection = context.session_from(&start, false)?.bisect(&options)?;
+    let session = context.session_from(&start, false)?;
+    let bisection = session.bisect(&options)?;
+    super::remote::note_share(&session);
     let code = match bisection.verdict {
         BisectVerdict::NoFault => 0,
         BisectVerdict::Miscompiled | BisectVerdict::CompilerFails => 1,

@@ -55,6 +55,7 @@ pub(super) fn run(context: &Context, Arguments { place, force }: Arguments) -> R
         Delivery::Done(installation) => installation,
         Delivery::Unproven(proof) => return Ok(unproven(&proof, "installed")),
     };
+    super::remote::note_share(&session);
     let mut text = String::new();
     for path in &installation.set_aside {
         text += &format!("what was in the way is now {}\n", shorten(path));

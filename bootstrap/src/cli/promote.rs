@@ -45,6 +45,7 @@ pub(super) fn run(context: &Context, Arguments { check, start }: Arguments) -> R
             return Ok(unproven(&proof, if check { "checked" } else { "promoted" }));
         }
     };
+    super::remote::note_share(&session);
     let seed = render::shorten(&promotion.seed);
     let likeness = if promotion.equivalent.is_empty() {
         ""

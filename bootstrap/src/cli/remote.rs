@@ -3,7 +3,7 @@
 use std::env;
 use std::num::NonZeroUsize;
 
-use crate::{Options, RemoteUse, StageReport};
+use crate::{Options, RemoteUse, Session, StageReport};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Remote options")]
@@ -99,6 +99,14 @@ pub(super) fn share_of(stages: &[StageReport]) -> String {
     let used = sources.iter().filter(|(count, _)| *count > 0);
     used.map(|(count, source)| format!("{count} of {actions} results came from {source}\n"))
         .collect()
+}
+
+/// The same for a command that shows no stages.
+pub(super) fn note_share(session: &Session) {
+    if let count @ 1.. = session.remote_results() {
+        let note = format!("{count} results came from a remote server");
+        session.options().reporter().note(note);
+    }
 }
 
 /// Does a worker's part, if that is what `arguments` ask. It is no command for users.

@@ -122,10 +122,6 @@ impl Provenance {
                 builder.tools.declared_variables(&stage.id)?,
             ))
         };
-        let remote_results = |stage: &Stage| {
-            let report = stage.report();
-            report.remote_hits + report.remote_runs
-        };
         let build_definition = BuildDefinition {
             build_type: BUILD_TYPE.to_owned(),
             external_parameters: Parameters {
@@ -138,7 +134,7 @@ impl Provenance {
             internal_parameters: Circumstances {
                 host: host_triple(),
                 build_root: builder.environment.build_root.clone(),
-                remote_results: NonZeroUsize::new(stages.iter().copied().map(remote_results).sum()),
+                remote_results: NonZeroUsize::new(builder.remote_results()),
                 caveats: audit.messages(),
                 accepted: audit.accepted.clone(),
             },

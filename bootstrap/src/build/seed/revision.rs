@@ -57,9 +57,12 @@ fn label(role: &str, name: &str, commit: &str) -> String {
 
 pub fn prove(builder: &Builder, name: &str) -> Result<SeedFiles> {
     let seed = builder.prove_revision("seed", name)?;
-    builder
-        .reporter
-        .note("the seed is proven; on to this revision");
+    let share = match builder.remote_results() {
+        0 => String::new(),
+        count => format!(", with {count} results from a remote server so far"),
+    };
+    let note = format!("the seed is proven{share}; on to this revision");
+    builder.reporter.note(note);
     Ok(seed)
 }
 
@@ -163,6 +166,7 @@ fn prove_link(builder: &Builder, link: &Link, older: Option<SeedFiles>) -> Resul
     )?;
     session.reporter = builder.reporter.clone();
     session.outside = builder.outside.as_strict();
+    session.remote_keys = builder.remote_keys.clone();
     if older.is_some() {
         _ = session.seed.set(Ok(older));
     }

@@ -217,6 +217,10 @@ fn verify_and_repro_never_ask_a_server_and_dist_only_when_told_to() {
     );
     project.bootstrap().exits(0);
     project.afresh(&[]).does_nothing();
+    let installing = project.run(&["install", "--prefix", "../prefix"]);
+    installing
+        .exits(0)
+        .says("4 results came from a remote server");
     let provenance = || project.read("dist/toy-1.2.0.intoto.json");
 
     let trusting = project.run(&["dist", "--trust-remote"]).exits(0);
@@ -257,4 +261,25 @@ fn a_session_with_a_server_refuses_to_verify_or_release() {
                 .ends_with("must not rest on a remote server")
         );
     }
+}
+
+#[test]
+fn the_results_behind_a_seed_are_counted_too() {
+    let Some(server) = Server::start(&[]) else {
+        return;
+    };
+    let (project, flags) = (releasable(), ["--remote-cache", &server.url]);
+    let first_stage = "[[stage0]]\nrun = 'install src/toy.sh \"$out/toy\"'";
+    project.replace("bootstrap.toml", first_stage, "");
+    project.add_keys("seed = { revision = 'HEAD~1' }");
+    project.write("src/newer", "");
+    commit(&project);
+    project.bootstrap_with(&flags).exits(0);
+    let fetched = project.afresh(&flags).does_nothing();
+    fetched.says("the seed is proven, with 4 results from a remote server");
+    project
+        .run(&["dist", "--trust-remote", flags[0], flags[1]])
+        .exits(0);
+    let provenance = project.read("dist/toy-1.2.0.intoto.json");
+    assert!(provenance.contains(r#""remoteResults": 7"#));
 }

@@ -13,10 +13,12 @@ use crate::release::shell;
 /// Counts its runs on workers, and waits there until the test lets it go on.
 const GATE: &str =
     "if [ -d /worker ]; then echo >> /worker/reached; flock -s /worker/gate true; fi";
-/// The same, for the third run alone.
-const GATE_OF_STAGE_3: &str = "if [ -d /worker ]; then
-    echo >> /worker/reached; [ $(stat -c %s /worker/reached) != 3 ] || flock -s /worker/gate true
-fi";
+
+/// The same, for one run alone.
+fn gate_of_run(number: usize) -> String {
+    let waits = format!("[ $(stat -c %s /worker/reached) != {number} ] || flock");
+    GATE.replace("flock", &waits)
+}
 
 impl Server {
     fn flag(&self) -> String {
@@ -286,7 +288,8 @@ fn stages_from_two_systems_are_not_held_against_the_compiler() {
     };
     let project = Project::toy_with(&format!(
         r#"[ ! -d /worker ] || touch "$out/from-a-worker"
-        {GATE_OF_STAGE_3}"#
+        {}"#,
+        gate_of_run(3)
     ));
     let (child, _gate) = server.run_up_to_gate(&project, &server.flag(), 3);
     server.kill();
@@ -301,7 +304,8 @@ fn nor_are_stages_from_workers_that_differ() {
         return;
     };
     let project = Project::toy_with(&format!(
-        r#"{GATE_OF_STAGE_3}; cat /worker/system.h > "$out/seen""#
+        r#"{}; cat /worker/system.h > "$out/seen""#,
+        gate_of_run(3)
     ));
     project.write(server.on_workers("system.h"), "one");
     let (child, gate) = server.run_up_to_gate(&project, &server.flag(), 3);
@@ -309,4 +313,17 @@ fn nor_are_stages_from_workers_that_differ() {
     gate.unlock().unwrap();
     let run = Run::end_of(child).exits(2);
     run.says("`build` met more than one /worker/system.h");
+}
+
+#[test]
+fn nor_is_a_failure_here_of_what_succeeded_on_a_worker() {
+    let Some(server) = Server::with_workers() else {
+        return;
+    };
+    let grows = r#"{ cat "$prev/count" || true; echo; } > "$out/count""#;
+    let project = Project::toy_with(&format!("{grows}; {}; test -d /worker", gate_of_run(4)));
+    let (child, _gate) = server.run_up_to_gate(&project, &server.flag(), 4);
+    server.kill();
+    let run = Run::end_of(child).exits(2);
+    run.says("`build` ran partly on workers and partly here");
 }

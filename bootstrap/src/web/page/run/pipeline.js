@@ -53,6 +53,8 @@ function waitingTile(id) {
 function stageTile(run, stage, withSteps) {
   const { report, state } = stage;
   const digest = report?.compiler;
+  const remote = report ? report.remote_hits + report.remote_runs : 0;
+  const share = remote > 0 ? `, ${remote} from a server` : "";
   const before = run.stages[run.stages.indexOf(stage) - 1];
   const follows = before?.id.replace(/\d+$/, (number) => String(Number(number) + 1)) === stage.id;
   return h(
@@ -63,7 +65,7 @@ function stageTile(run, stage, withSteps) {
     h(
       "p.outcome",
       {},
-      report ? h("span", {}, `${report.ran} ran, ${report.cached} cached`) : state,
+      report ? h("span", {}, `${report.ran} ran, ${report.cached} cached${share}`) : state,
       digest && h("code", { title: `The compiler's SHA-256: ${digest}` }, digest.slice(0, 8)),
     ),
     report && remoteBadges(report),
