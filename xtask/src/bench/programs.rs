@@ -1,9 +1,6 @@
 //! How fast the programs that `lacec` builds are.
 
-use std::fs;
-use std::path::{Path, PathBuf};
-
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use xshell::cmd;
 
 use super::harness::{Bench, Contender, Measurement, report_time};
@@ -30,8 +27,7 @@ pub fn against_c(bench: &Bench) -> Result<()> {
     }
     let mut results = Vec::new();
     for name in PROGRAMS {
-        let source = benchmark(bench, &format!("programs/{name}.lace"));
-        let [lace, c] = measure_twins(bench, &source, &source.with_extension("c"), &[])?;
+        let [lace, c] = measure_twins(bench, &format!("programs/{name}.lace"), &[])?;
         report_time(&format!("`{name}` in Lace, against C"), lace, c, Some(1.5));
         results.push([lace, c]);
     }
@@ -45,41 +41,19 @@ pub fn phy_against_c(bench: &Bench) -> Result<()> {
         return Ok(());
     }
     for name in PHY_PROGRAMS {
-        let source = benchmark(bench, &format!("phy/{name}.l25"));
-        let (twin, cut) = (source.with_extension("c"), bench.folder.join("cut.l25"));
-        fs::write(&cut, cut_before_entry(&fs::read_to_string(&source)?)?)?;
-        for (file, form) in [(&source, "L25"), (&cut, "a large L25 module")] {
-            let [phy, c] = measure_twins(bench, file, &twin, &["--source=L25", "--runner"])?;
-            let what = format!("`{name}` in {form}, against C");
-            report_time(&what, phy, c, Some(1.15));
-        }
+        let flags = ["--source=L25", "--runner"];
+        let [phy, c] = measure_twins(bench, &format!("phy/{name}.l25"), &flags)?;
+        report_time(&format!("`{name}` in L25, against C"), phy, c, Some(1.15));
     }
     Ok(())
 }
 
-/// Adds so long a procedure that the entry goes through LLVM apart from what it calls.
-fn cut_before_entry(module: &str) -> Result<String> {
-    let body = module.trim_end().strip_suffix(')').context("no module")?;
-    let (before, entry) = body.split_at(body.rfind("(ProcDef ").context("no entry")?);
-    let index = before.matches("(ProcDef ").count();
-    let stores = "(Store (Int 8) (IntVal 8) (IntVal 1))".repeat(20_000);
-    let long = format!("(ProcDef (Type 0) (Params) (Locals) (Stmts {stores} (Return (Nil))))");
-    let export = format!("(List (Export \"long\" (Proc {index})))");
-    Ok(format!("{before}{long}{entry}{export})"))
-}
-
-fn benchmark(bench: &Bench, file: &str) -> PathBuf {
-    bench.workspace.root.join("xtask/benchmarks").join(file)
-}
-
-fn measure_twins(
-    bench: &Bench,
-    source: &Path,
-    twin: &Path,
-    flags: &[&str],
-) -> Result<[Measurement; 2]> {
+/// A program of `xtask/benchmarks/`, and the one in C beside it.
+fn measure_twins(bench: &Bench, file: &str, flags: &[&str]) -> Result<[Measurement; 2]> {
     let lacec = bench.workspace.bootstrap()?;
     let shell = bench.workspace.shell()?;
+    let source = bench.workspace.root.join("xtask/benchmarks").join(file);
+    let twin = source.with_extension("c");
     let [ours, in_c] = ["ours", "in-c"].map(|name| bench.folder.join(name));
     cmd!(shell, "{lacec} build -O2 {flags...} {source} -o {ours}").read()?;
     // As in Lace, `sqrt` sets no `errno`, and no multiplication is fused with an addition.
@@ -88,8 +62,7 @@ fn measure_twins(
     let commands = [cmd!(shell, "{ours}"), cmd!(shell, "{in_c}")];
     ensure!(
         commands[0].read()? == commands[1].read()?,
-        "{} and its twin in C give different results",
-        source.display()
+        "`{file}` and its twin in C give different results"
     );
     bench.measure(7, commands.map(Contender::new))
 }

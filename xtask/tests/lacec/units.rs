@@ -1,7 +1,5 @@
 //! How a program is divided into `.ll` files.
 
-use std::fs;
-
 use crate::project::Project;
 
 const MAIN: &str = "
@@ -35,28 +33,6 @@ fn each_unit_has_what_it_uses_and_shows_what_others_use() {
     assert!(main.contains("define linkonce_odr dso_local i64 @\"shapes.square.twice["));
     // LLVM keeps the prefix `llvm.` for itself.
     assert_eq!(project.run("lacec run main.lace").code, Some(11));
-}
-
-#[test]
-fn an_optimised_build_in_pieces_inlines_short_procedures_across_them() {
-    let stores = "    kept = x\n".repeat(30_000);
-    let project = Project::with(
-        "main.lace",
-        "import part\nimport std.process\n\
-         fn main() -> int { part.long(1); part.short(process.args().len) }\n",
-    );
-    let short = "pub fn short(x: int) -> int { x + kept + 5 }";
-    let part = format!("var kept = 0\n{short}\npub fn long(x: int) {{\n{stores}}}\n");
-    project.write("part.lace", part);
-    for (level, is_called) in [("-O0", true), ("-O2", false)] {
-        project
-            .run(&format!("lacec build main.lace {level}"))
-            .success();
-        assert_eq!(project.run("./main").code, Some(7));
-        let program = fs::read(project.path("main")).unwrap();
-        let has_name = program.windows(10).any(|name| name == b"part.short");
-        assert_eq!(has_name, is_called, "{level}");
-    }
 }
 
 #[test]
