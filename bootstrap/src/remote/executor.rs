@@ -226,7 +226,7 @@ impl Executor for RemoteExecutor {
         match self.send(job, Task::Execute)? {
             Some((Reply::Executed(execution), printed)) if stays_inside(&execution.result) => {
                 log.adopt(&printed)?;
-                return Ok(self.result_of(execution));
+                return Ok(self.result_of(*execution));
             }
             Some((
                 Reply::Failed {

@@ -71,7 +71,7 @@ pub struct Step<C> {
 #[derive(Serialize, Deserialize)]
 pub enum Reply {
     Surveyed(Findings),
-    Executed(Execution),
+    Executed(Box<Execution>),
     Probed(bool),
     /// The script failed, or else what it left in `$out` was refused.
     Failed {

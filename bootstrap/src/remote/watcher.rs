@@ -113,12 +113,12 @@ impl Bench {
     fn execute(&self) -> Result<Reply> {
         let mut log = Log::new(order::LOG_FILE.into())?;
         match self.executor.execute(self.job(), &mut log) {
-            Ok(result) => Ok(Reply::Executed(Execution {
+            Ok(result) => Ok(Reply::Executed(Box::new(Execution {
                 files: self.hand_over(&result)?,
                 changed_outside: result.changed_outside.clone(),
                 has_written_outside: result.has_written_outside,
                 result,
-            })),
+            }))),
             Err(error) if matches!(error.kind, ErrorKind::Step | ErrorKind::Usage) => {
                 Ok(Reply::Failed {
                     is_of_script: error.kind == ErrorKind::Step,
