@@ -35,7 +35,7 @@ pub fn run(
         && (subject.rerun.take().is_none() || !subject.departs(setting)?)
     {
         return Ok(Confirmation::Chance);
-    } else if subject.gives_up_a_means(setting)? {
+    } else if subject.gives_up_a_means(setting, false)? {
         return Ok(Confirmation::Means);
     }
     let run = |is_varied| subject.departs(if is_varied { setting } else { setting.held() });
@@ -55,14 +55,18 @@ pub struct Subject<'a> {
 }
 
 impl Subject<'_> {
-    /// Gives each means of `setting` a control run, in which it changes nothing.
-    pub fn gives_up_a_means(&self, setting: Setting) -> Result<bool> {
+    /// Gives each means of `setting` a control run, in which it changes nothing. One that departs
+    /// is repeated, unless the build `has_hung`: that is slow to see, and has then been seen twice.
+    pub fn gives_up_a_means(&self, setting: Setting, has_hung: bool) -> Result<bool> {
         for condition in self.trials.variations.controls(setting) {
             let control = Setting {
                 control: Some(condition),
                 ..setting.held()
             };
-            if self.departs(control)? && !self.departs(setting.held())? && self.departs(control)? {
+            if self.departs(control)?
+                && !self.departs(setting.held())?
+                && (has_hung || self.departs(control)?)
+            {
                 self.trials.variations.give_up(condition);
                 return Ok(true);
             }

@@ -96,9 +96,10 @@ impl<'a> Trials<'a> {
                 reference,
                 rerun: suspect::find(self.builder, reference, failure, &environment)?,
             };
-            if !subject.gives_up_a_means(setting)? {
+            let has_hung = error.message.contains("timed out");
+            if !subject.gives_up_a_means(setting, has_hung)? {
                 // A condition may well make a build slow, and only the manifest can say how slow.
-                return match error.message.contains("timed out") {
+                return match has_hung {
                     true => self.change(reference, setting),
                     false => Ok(change),
                 };
