@@ -173,7 +173,8 @@ impl Variations {
         setting: Setting,
         known: impl IntoIterator<Item = &'a Finished>,
     ) -> Environment {
-        let slowdown = match self.needs_means(Cpus, setting) {
+        // A varied build that is only slow is run again without a limit, so it needs no allowance.
+        let slowdown = match setting.pinned.contains(&Cpus) {
             true => thread::available_parallelism().map_or(1, NonZeroUsize::get),
             false => 1,
         };
