@@ -56,6 +56,11 @@ const BENCHMARKS: &[Benchmark] = &[
         run: engine::against_ninja,
     },
     Benchmark {
+        name: "engine-release",
+        about: "TinyCC and lacec, cold and with nothing to do, against the release's engine",
+        run: engine::against_release,
+    },
+    Benchmark {
         name: "engine-scale",
         about: "30,000 small actions a stage, against 3,000",
         run: engine::scaling,

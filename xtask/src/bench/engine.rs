@@ -1,13 +1,14 @@
 //! The engine's own cost: on a graph of many small actions, and around a real `make`.
 
-use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::{env, fs, iter};
 
 use anyhow::{Result, ensure};
 use xshell::{Shell, cmd};
 
 use super::harness::{Bench, Contender, Measurement, remove, report_growth, report_time};
+use super::release::Release;
 use crate::platform::available;
 
 const ACTIONS: usize = 3000;
@@ -32,9 +33,13 @@ run = '"$compiler" "$input" > "$out/$stem.o"'
 
 [[stage]]
 name = "link"
-inputs = ["$out", "$compiler"]
-run = 'cp "$compiler" "$out/cc"'
+inputs = ["$out", "$compiler", "src/empty"]
+run = '"$compiler" "$compiler" src/empty > "$out/cc"; chmod +x "$out/cc"'
 "#;
+
+/// The release does not know this key, and has to be told of the files that this engine sees.
+const SETTLES_AT: &str = "settles-at = 1";
+const TCC_TOOLS: &str = r#"tools = ["make", { located-by = "ls -d /usr/include/*.h /usr/include/*-gnu/{bits,gnu,sys} /usr/lib/*-gnu/{crt[1in].o,libc.so.6}" }]"#;
 
 const NINJA_RULES: &str = r#"
 rule seed
@@ -42,7 +47,7 @@ rule seed
 rule compile
   command = $compiler $in > $out
 rule link
-  command = cp $compiler $out
+  command = $compiler $compiler src/empty > $out; chmod +x $out
 build stage0/cc: seed
 "#;
 
@@ -59,14 +64,14 @@ pub fn against_ninja(bench: &Bench) -> Result<()> {
         "3,000 actions a stage, cold, against ninja",
         ours,
         theirs,
-        None,
+        Some(2.5),
     );
     let [ours, theirs] = bench.measure(21, [bootstrap(&shell, &graph), ninja()])?;
     report_time(
         "3,000 actions a stage, nothing to do, against ninja",
         ours,
         theirs,
-        Some(3.0),
+        Some(1.5),
     );
     Ok(())
 }
@@ -98,13 +103,8 @@ pub fn tcc(bench: &Bench) -> Result<()> {
         return Ok(());
     }
     let shell = bench.workspace.shell()?;
-    let (project, plain) = (bench.folder.join("tcc"), bench.folder.join("plain"));
-    let manifest = shell.read_file("examples/tcc/bootstrap.toml")?;
-    shell.write_file(project.join("bootstrap.toml"), &manifest)?;
-    cmd!(shell, "examples/debian-source tcc {project}/source")
-        .quiet()
-        .run()?;
-
+    let (project, plain) = (write_tcc(bench, "tcc")?, bench.folder.join("plain"));
+    let manifest = shell.read_file(project.join("bootstrap.toml"))?;
     let scripts: Vec<&str> = manifest.split("'''").skip(1).step_by(2).collect();
     ensure!(scripts.len() == 2, "the example no longer has two scripts");
     let script = format!(
@@ -131,6 +131,68 @@ pub fn tcc(bench: &Bench) -> Result<()> {
     Ok(())
 }
 
+/// What watching costs. Each engine has its own copy of each project, and so its own store.
+pub fn against_release(bench: &Bench) -> Result<()> {
+    let (shell, release) = (bench.workspace.shell()?, Release::build(bench.workspace)?);
+    let programs = [&bench.workspace.tools, &release.tools()].map(|tools| tools.join("bootlace"));
+    let compare = |what: &str, projects: [PathBuf; 2], goal: Option<f64>| {
+        let run = |side: usize| {
+            let (program, _inside) = (&programs[side], shell.push_dir(&projects[side]));
+            Contender::new(cmd!(shell, "{program} bootstrap"))
+        };
+        let cold = |side: usize| {
+            let state = projects[side].join(".bootlace");
+            run(side).after(move || remove(&state))
+        };
+        let [ours, theirs] = bench.measure(3, [0, 1].map(cold))?;
+        report_time(
+            &format!("{what}, cold, against the release"),
+            ours,
+            theirs,
+            goal,
+        );
+        let [ours, theirs] = bench.measure(21, [0, 1].map(run))?;
+        let what = format!("{what}, nothing to do, against the release");
+        report_time(&what, ours, theirs, Some(1.0));
+        anyhow::Ok(())
+    };
+    if available("dpkg-source")? {
+        let projects = [write_tcc(bench, "ours")?, write_tcc(bench, "theirs")?];
+        let manifest = shell.read_file(projects[1].join("bootstrap.toml"))?;
+        shell.write_file(
+            projects[1].join("bootstrap.toml"),
+            manifest.replace(SETTLES_AT, TCC_TOOLS),
+        )?;
+        compare("tcc from gcc", projects, Some(1.3))?;
+    }
+    let copies = ["our-lacec", "their-lacec"].map(|name| bench.folder.join(name));
+    for copy in &copies {
+        let root = &release.root;
+        shell.create_dir(copy)?;
+        cmd!(
+            shell,
+            "cp -R {root}/bootstrap.toml {root}/compiler {root}/stdlib {root}/runtime {copy}"
+        )
+        .quiet()
+        .run()?;
+    }
+    let path = env::join_paths(
+        iter::once(release.tools()).chain(env::split_paths(&bench.workspace.path)),
+    )?;
+    let _their_seed = shell.push_env("PATH", path);
+    compare("the release's lacec", copies, Some(1.1))
+}
+
+fn write_tcc(bench: &Bench, name: &str) -> Result<PathBuf> {
+    let (shell, project) = (bench.workspace.shell()?, bench.folder.join(name));
+    let manifest = shell.read_file("examples/tcc/bootstrap.toml")?;
+    shell.write_file(project.join("bootstrap.toml"), manifest)?;
+    cmd!(shell, "examples/debian-source tcc {project}/source")
+        .quiet()
+        .run()?;
+    Ok(project)
+}
+
 fn bootstrap<'a>(shell: &Shell, project: &Path) -> Contender<'a> {
     let _inside = shell.push_dir(project);
     Contender::new(cmd!(shell, "bootlace bootstrap"))
@@ -144,6 +206,7 @@ fn cold<'a>(shell: &Shell, project: &'a Path) -> Contender<'a> {
 fn write_graph(bench: &Bench, units: usize) -> Result<PathBuf> {
     let folder = bench.folder.join(format!("graph-{units}"));
     fs::create_dir_all(folder.join("src"))?;
+    fs::write(folder.join("src/empty"), "")?;
     for unit in 0..units {
         fs::write(
             folder.join(format!("src/unit{unit}.c")),

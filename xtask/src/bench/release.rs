@@ -44,6 +44,10 @@ impl Release {
         Ok(shell)
     }
 
+    pub fn tools(&self) -> PathBuf {
+        self.root.join("target/debug")
+    }
+
     pub fn lacec(&self) -> PathBuf {
         self.root.join(".bootlace/stage2/bin/lacec")
     }
