@@ -20,6 +20,7 @@ pub(crate) const IGNORE_ALL: &[u8] = b"*\n";
 /// What runs leave in the state folder, besides the stages and the store. `clean` removes no others.
 const STATE_NAMES: &[&str] = &[
     "again",
+    "bisect",
     "delivered",
     "differences",
     "failed",
@@ -27,6 +28,7 @@ const STATE_NAMES: &[&str] = &[
     "launchers",
     "logs",
     "normalised",
+    "proven",
     "rebuilt",
     "replaced-seed",
     "repro",

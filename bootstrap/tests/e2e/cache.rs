@@ -16,6 +16,13 @@ fn warm_up(project: &Project) {
     project.bootstrap().does_nothing();
 }
 
+#[test]
+fn a_step_does_not_depend_on_the_machines_users() {
+    let project = Project::toy_with(r#"[ -x "$SHELL" ] && ! printenv SHELL"#);
+    let run = project.bootstrap().exits(0);
+    assert!(run.stdout.contains("\"grep\"") && !run.stdout.contains("passwd"));
+}
+
 fn edit_keeping_size_and_mtime(path: &Path, old: &str, new: &str) {
     let before = fs::metadata(path).unwrap();
     fs::write(path, fs::read_to_string(path).unwrap().replace(old, new)).unwrap();

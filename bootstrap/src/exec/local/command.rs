@@ -22,10 +22,17 @@ impl Run<'_> {
             .map(PathBuf::from)
             .chain([bash()]);
         let mut command = Command::new(words.next().unwrap_or_default());
+        let mut variables = self.variables(folder.path());
+        // Without it bash reads `/etc/passwd`, on which every result would then depend.
+        let hide_shell = match variables.contains_key("SHELL") {
+            true => "",
+            false => "export -n SHELL; ",
+        };
+        variables.entry("SHELL").or_insert_with(|| bash().into());
         // The shell does this set-up because a `pre_exec` hook would cost a copy of our address space.
         // The hold on the folder arrives as standard input, and moves to a descriptor that scripts leave alone.
         let script = format!(
-            "umask {:03o}; exec 63<&0 </dev/null; {}",
+            "umask {:03o}; exec 63<&0 </dev/null; {hide_shell}{}",
             self.job.environment.umask, &self.job.action.command.script
         );
         command
@@ -33,7 +40,7 @@ impl Run<'_> {
             .args(BASH_FLAGS)
             .arg(script)
             .arg(&self.job.action.command.step);
-        command.env_clear().envs(self.variables(folder.path()));
+        command.env_clear().envs(variables);
         command
             .current_dir(folder.path().join(Area::Sources.folder()))
             .stdin(folder.hold()?);
