@@ -65,6 +65,18 @@ fn a_change_to_anything_outside_that_a_step_used_runs_it_again() {
         ),
         ("", "cat $there/f || echo old", "echo new > f", "there/f"),
         (
+            "echo new > f",
+            "cat $there/d/../f || echo old",
+            "mkdir d",
+            "there/d",
+        ),
+        (
+            "",
+            "echo > $there/d/f && echo new || echo old",
+            "mkdir d",
+            "there/d",
+        ),
+        (
             "touch f",
             "[ -e $there/f ] && echo old || echo new",
             "rm f",
@@ -193,14 +205,27 @@ fn a_program_under_a_hail_of_signals_is_undisturbed() {
 void ignore(int signal) {}
 int main(void) {
     timer_t timer;
-    sigaction(SIGPROF, &(struct sigaction){.sa_handler = ignore}, 0);
-    timer_create(CLOCK_MONOTONIC, &(struct sigevent){.sigev_signo = SIGPROF}, &timer);
-    timer_settime(timer, 0, &(struct itimerspec){{0, 100000}, {0, 100000}}, 0);
+    int signals[] = {SIGCONT, SIGPROF, SIGPWR, SIGURG, SIGWINCH, SIGXCPU};
+    for (int i = 0; i < 6; i++) {
+        sigaction(signals[i], &(struct sigaction){.sa_handler = ignore}, 0);
+        timer_create(CLOCK_MONOTONIC, &(struct sigevent){.sigev_signo = signals[i]}, &timer);
+        timer_settime(timer, 0, &(struct itimerspec){{0, 600000}, {0, 100000 * (i + 1)}}, 0);
+    }
     for (int i = 0; i < 500; i++)
         if (close(open("new", O_WRONLY | O_CREAT | O_EXCL, 0600)) || unlink("new")) return 1;
 }"#;
     if has_tools(&["gcc"]) {
         runs_undisturbed(source, "gcc -xc source -o program", "$there/program");
+    }
+}
+
+#[test]
+fn an_alarm_still_breaks_off_a_call() {
+    let source = "$SIG{ALRM} = sub {}; open my $slow, 'sleep 9 |'; ualarm 20000, 20000;
+                  sysread $slow, my $byte, 1; _exit($!{EINTR} ? 0 : 1)";
+    if has_tools(&["perl"]) {
+        let script = "perl -MTime::HiRes=ualarm -MPOSIX=_exit $there/source 2> errors";
+        runs_undisturbed(source, "", script);
     }
 }
 

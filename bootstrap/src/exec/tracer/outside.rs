@@ -95,6 +95,10 @@ impl OutsideLog {
     pub fn write(&mut self, path: &Path, replaces_all: bool) {
         if self.is_keyed(path) {
             *self.written.entry(path.into()).or_default() |= replaces_all;
+            // The write fails, and would not if the folder were there.
+            if let Some(folder) = path.parent().filter(|folder| !folder.exists()) {
+                self.look(&Found::at(folder.to_owned()), Depth::Attributes);
+            }
         }
     }
 

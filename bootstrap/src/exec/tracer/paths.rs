@@ -100,7 +100,12 @@ impl Resolver {
                 path: missing.join(name),
                 metadata: None,
             },
-            (Err(missing), _) => Found::at(missing),
+            (Err(missing), _) => {
+                // Once it is a folder, `..` leads out of it.
+                let missing = Found::at(missing);
+                outside.look(&missing, Depth::Attributes);
+                missing
+            }
             (Ok(folder), Some(Component::Normal(name))) => {
                 if folder == Path::new("/proc") && (name == "self" || name == "thread-self") {
                     self.is_personal = true;

@@ -17,7 +17,17 @@ const ALLOW: sock_filter = statement(BPF_RET | BPF_K, libc::SECCOMP_RET_ALLOW);
 const NOTIFY: sock_filter = statement(BPF_RET | BPF_K, libc::SECCOMP_RET_USER_NOTIF);
 
 /// The signals that come unasked in a build, and that no program uses to break off a call.
-const BACKGROUND_SIGNALS: [i32; 3] = [libc::SIGCHLD, libc::SIGPROF, libc::SIGVTALRM];
+/// With `SIGALRM` or `SIGUSR1` they do, and would wait for ever if their call were restarted.
+const BACKGROUND_SIGNALS: [i32; 8] = [
+    libc::SIGCHLD,
+    libc::SIGCONT,
+    libc::SIGPROF,
+    libc::SIGPWR,
+    libc::SIGURG,
+    libc::SIGVTALRM,
+    libc::SIGWINCH,
+    libc::SIGXCPU,
+];
 
 static PROGRAM: LazyLock<Vec<sock_filter>> = LazyLock::new(program);
 
