@@ -194,7 +194,7 @@ fn caveat_of(group: &[&Concern]) -> Caveat {
             let originals: BTreeSet<&String> = group.iter().map(|found| &found.other).collect();
             (
                 format!(
-                    "{list} stood in for {}, which went into nothing",
+                    "{list} stood in for {}, from which nothing was built",
                     some_of(originals)
                 ),
                 "Leave generated files out of `sources` with \"!\"",

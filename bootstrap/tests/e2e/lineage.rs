@@ -11,6 +11,7 @@ use crate::release::{host_archive, releasable};
 const MAIN: &str = "int execvp(const char *, char **); char *backend(void);
 int main(int count, char **words) { words[0] = backend(); return execvp(words[0], words); }\n";
 const BACKEND: &str = "char *backend(void) { return \"tcc\"; }\n";
+const UTIL: &str = "translate() { grep -v '^# ' \"$1\"; }\n";
 const MAKEFILE: &str = "mycc: main.o backend.o\n\t$(CC) -o $@ $^\n";
 const MANIFEST: &str = r#"version = 1
 name = "mycc"
@@ -48,6 +49,19 @@ fn toy_built_by(script: &str) -> Project {
     let project = Project::toy();
     let script = format!("{script}\nchmod +x \"$out/toy\"");
     project.replace("bootstrap.toml", TOY_BUILD, &script);
+    project
+}
+
+/// A compiler in two units, of which the second is loaded from `FOLDER/util.img`.
+fn in_two_units(folder: &str, script: &str) -> Project {
+    let project = toy_built_by(&format!(
+        "\"$compiler\" src/toy.sh > \"$out/toy\"\n{script}"
+    ));
+    let main = format!("#!/bin/sh\n. \"{folder}/util.img\"\ntranslate \"$1\"\n");
+    project.write("src/toy.sh", main);
+    project.write("src/util.sh", UTIL);
+    let first = r#"run = 'cp src/util.sh "$out/util.img"; install"#;
+    project.replace("bootstrap.toml", "run = 'install", first);
     project
 }
 
@@ -111,6 +125,7 @@ fn ordinary_makefiles_have_no_caveat() {
         "backend.o: backend.c\n\tgcc -MM $< > backend.d; $(CC) -c $< -o $@",
         "mycc: main.o backend.o\n\tar rc all.a backend.o; gcc -o $@ main.o all.a; strip $@",
         "%.o: %.c\n\t$(CC) -E $< -o $*.gen.c; gcc -c $*.gen.c -o $@",
+        "%.o: %.c\n\tc=$$($(CC) -E $<); echo \"$$c\" > $*.gen.c; gcc -c $*.gen.c -o $@",
     ] {
         let Some(project) = with_rules(rules) else {
             return;
@@ -185,6 +200,149 @@ fn a_unit_that_another_compiler_translates_is_named() {
         let message = has_caveat(&project, "translated", &["backend.c"]);
         let start = format!("{by} translated `backend.c`");
         assert!(message.starts_with(&start), "{message}");
+    }
+}
+
+#[test]
+fn code_that_is_no_plain_source_is_named_when_another_compiler_translates_it() {
+    for (before, fetch) in [
+        ("cp backend.c unit.in", "sed s/@A@/a/ unit.in > unit.c"),
+        ("cp backend.c unit.in", "echo \"$(cat unit.in)\" > unit.c"),
+        (
+            "cp backend.c unit.c; tar czf u.tgz unit.c; rm unit.c",
+            "tar xzf u.tgz",
+        ),
+        ("", "echo '#include \"backend.c\"' > unit.c"),
+    ] {
+        let script = format!("{fetch}; gcc -c unit.c; \"$compiler\" main.c unit.o -o mycc");
+        let Some(project) = with_script(&script) else {
+            return;
+        };
+        shell(&project, before);
+        has_caveat(&project, "translated", &["unit.c"]);
+    }
+}
+
+#[test]
+fn code_from_outside_is_named() {
+    for (file, fetch, kind) in [
+        ("unit.c", "gcc -c", "translated"),
+        ("unit.o", "cp -t .", "needs-outside"),
+    ] {
+        let Some(project) = with_rules("") else {
+            return;
+        };
+        let [source, object, path] =
+            ["unit.c", "unit.o", file].map(|name| project.outside(name).display().to_string());
+        shell(
+            &project,
+            &format!("cp backend.c {source}; gcc -c {source} -o {object}"),
+        );
+        let script = format!("{fetch} {path}; \"$compiler\" main.c unit.o -o mycc");
+        project.replace("bootstrap.toml", "make CC=\"$compiler\"", &script);
+        has_caveat(&project, kind, &[&path]);
+    }
+}
+
+#[test]
+fn to_install_embed_or_lint_a_source_is_not_to_translate_it() {
+    for script in [
+        r#"perl -MFile::Copy -e 'copy($_, $ENV{out}) for qw(mycc rt.c)'; chmod +x "$out/mycc"; exit"#,
+        r#"ld -r -b binary rt.c -o rt.o; gcc main.o backend.o rt.o -o mycc"#,
+        r#"od -An -td1 rt.c | sed 's/[0-9]\+/&,/g; s/.*/char t[] = {&};/' > t.c
+           gcc -c t.c; "$compiler" main.o backend.o t.o -o mycc"#,
+        r#"gcc -Wall -c backend.c -o lint.o 2> "$out/lint.log""#,
+    ] {
+        let Some(project) = with_script(&format!("make CC=\"$compiler\"; {script}")) else {
+            return;
+        };
+        project.write("rt.c", "int x;");
+        is_clean(&project);
+    }
+}
+
+#[test]
+fn what_cmake_installs_is_only_copied() {
+    let script = r#"make CC="$compiler"; cmake -P cmake_install.cmake; exit"#;
+    let Some(project) = with_script(script).filter(|_| has_tools(&["cmake"])) else {
+        return;
+    };
+    let install = r#"file(INSTALL mycc DESTINATION $ENV{out} USE_SOURCE_PERMISSIONS)
+                     file(INSTALL rt.c DESTINATION $ENV{out} RENAME runtime.c)"#;
+    project.write("cmake_install.cmake", install);
+    project.write("rt.c", "int x;");
+    is_clean(&project);
+}
+
+#[test]
+fn a_build_script_may_be_in_the_compilers_language_and_run_through_a_shim() {
+    if !has_tools(&["perl"]) {
+        return;
+    }
+    let project = Project::toy();
+    let shim = project.outside("shims/perl");
+    project.write_program(&shim, "#!/bin/sh\nexec perl \"$@\"\n");
+    project.write("src/toy.pl", TOY_COMPILER);
+    project.write("src/unused.pl", "garbage");
+    project.write("src/settings.pl", "$main = 'src/toy.pl';");
+    let build = r#"require './src/settings.pl'; system 'wc src/unused.pl';
+                   open OUT, ">$ENV{out}/toy"; print OUT `$ENV{compiler} $main`"#;
+    project.write("src/build.pl", build);
+    let script = format!("{} src/build.pl; chmod +x \"$out/toy\"", shim.display());
+    project.replace("bootstrap.toml", TOY_BUILD, &script);
+    is_clean(&project);
+}
+
+#[test]
+fn an_old_output_is_named_though_its_source_is_imported() {
+    let script = r#"[ -e src/util.img ] || "$compiler" src/util.sh > src/util.img
+                    "$compiler" src/toy.sh > toy.img; cp src/util.img "$out""#;
+    let project = in_two_units("${0%/*}", script);
+    let main = project.read("src/toy.sh") + ": < src/util.sh\n";
+    project.write("src/toy.sh", main);
+    is_clean(&project);
+    project.write("src/util.img", UTIL);
+    has_caveat(&project, "stand-in", &["src/util.img"]);
+}
+
+#[test]
+fn old_code_that_the_compiler_loads_in_place_of_its_stages_is_named() {
+    let project = in_two_units("./src", r#""$compiler" src/util.sh > "$out/util.img""#);
+    project.write("src/util.img", UTIL);
+    let message = has_caveat(&project, "stand-in", &["src/util.img"]);
+    assert!(message.contains("for `$prev/util.img`"), "{message}");
+}
+
+#[test]
+fn a_runtime_written_by_hand_may_share_its_name_with_a_test() {
+    let script = r#""$compiler" src/util.sh > u.img; cat u.img src/io.img > "$out/util.img""#;
+    let project = in_two_units("${0%/*}", script);
+    project.write("src/io.img", "true\n");
+    project.write("src/tests/io.sh", "garbage");
+    is_clean(&project);
+}
+
+#[test]
+fn generated_code_that_names_its_source_is_found_without_make() {
+    for (before, by, old) in [
+        ("gcc -S backend.c -o old.s", "gcc", "old.s"),
+        (
+            "touch parse.y; (echo '#line 1 \"parse.y\"'; cat backend.c) > y.tab.c",
+            "$compiler",
+            "y.tab.c",
+        ),
+        (
+            "touch gen.c; (echo '// Generated from gen.c.'; cat backend.c) > ops.c",
+            "$compiler",
+            "ops.c",
+        ),
+    ] {
+        let script = format!("\"$compiler\" -c main.c; {by} main.o {old} -o mycc");
+        let Some(project) = with_script(&script) else {
+            return;
+        };
+        shell(&project, before);
+        has_caveat(&project, "stand-in", &[old]);
     }
 }
 

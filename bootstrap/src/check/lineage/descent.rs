@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::flows::{Node, files_among};
+use super::flows::{Edge, Node, files_among};
 use super::graph::Place;
 use super::names;
 use super::roles::Role;
@@ -117,7 +117,8 @@ fn own_sources<'a>(survey: &Survey<'a>) -> BTreeSet<&'a str> {
 
 /// Whether other programs filled `file` from the stage's inputs, and a shell only opened it.
 fn is_copy(survey: &Survey, file: usize) -> bool {
-    let parts = survey.ingredients(vec![file]);
+    let is_open = |edge: &Edge| survey.is_firm(edge) && !survey.is_own(edge.from);
+    let parts = survey.flows.before([Node::File(file)], is_open);
     files_among(&parts).any(|part| {
         let part = &survey.graph.files[part];
         let is_code = survey.is_own_language(part.extension()) || survey.subject.is_named(part);

@@ -96,6 +96,9 @@ impl Graph {
 
     /// Only the system's programs are known by name: a project's own `cat` could do anything.
     fn program_of(&self, process: &Process) -> Program {
+        if let Some(packer) = Program::packing(&process.arguments) {
+            return packer;
+        }
         let mut run = process.files(&[Use::Run]).map(|file| &self.files[file]);
         let named = run
             .next()

@@ -11,9 +11,11 @@ mod graph;
 mod groups;
 mod handed_down;
 mod makers;
+mod marks;
 mod memo;
 mod names;
 mod needs;
+mod outputs;
 mod prebuilt;
 mod prerequisites;
 mod roles;
@@ -187,6 +189,10 @@ impl<'a> Subject<'a> {
     /// Empty for a source that has gone meanwhile, which the run reports as an edit.
     fn content_of(&self, source: &str) -> Vec<u8> {
         fs::read(self.root.join(source)).unwrap_or_default()
+    }
+
+    fn text_of(&self, source: &str) -> String {
+        String::from_utf8_lossy(&self.content_of(source)).into_owned()
     }
 
     /// Whether `file` has the compiler's name.

@@ -23,7 +23,7 @@ const PROGRAMS: [(Program, &str); 7] = [
     (Program::Shell, "ash bash dash ksh mksh sh zsh"),
     (Program::Make, "bmake gmake make ninja samu"),
     (Program::Copier, "cp ginstall install ln mv"),
-    (Program::Packer, "bsdtar cpio pax rsync tar unzip zip"),
+    (Program::Packer, "bsdtar cpio jar pax rsync tar unzip zip"),
     (
         Program::Filter,
         "ar awk base bzip cat cut dd egrep expand fgrep gawk grep gunzip gzip head iconv mawk nawk \
@@ -47,6 +47,12 @@ const DOCUMENTS: &str = "1 3 adoc html info man md pdf pod rst tex texi texinfo 
 const GENERATORS: &str = "asdl awk csv dat data def idl in json list lst lua pl proto py rb sed sh spec tab tbl tcl td tmpl toml tpl tsv txt xml yaml yml";
 const BUILD_FILES: &str = "ac am cmake m4 mak mk";
 const WRAPPERS: &str = "ar objcopy zip";
+const LINKERS: &str = "ld ld.bfd ld.gold ld.lld lld mold";
+/// Programs that spell a file's bytes as numbers, so that it can be embedded.
+const DUMPERS: &str = "hexdump od xxd";
+const REPORTS: &str = "log sum trs";
+/// Folders whose sources are not the compiler's.
+const ASIDES: &str = "bench benchmarks demo demos doc docs example examples samples spec t test testdata tests testsuite";
 /// What a compiler only puts into its output.
 const LINKED: &str = "a h lib o obj";
 const C_COMPILERS: &str = "c++ cc clang clang++ g++ gcc tcc";
@@ -64,6 +70,19 @@ impl Program {
         found.map_or(Program::Other, |(program, _)| *program)
     }
 
+    /// For a program that copies or packs only when its arguments say so.
+    pub fn packing(arguments: &[String]) -> Option<Program> {
+        let (program, rest) = arguments.split_first()?;
+        let is_packing = |pair: &[String]| match (plain_name(file_name(program)), &*pair[0]) {
+            ("cmake", "--install") => true,
+            ("cmake", "-P") => file_name(&pair[1]) == "cmake_install.cmake",
+            ("cmake", "-E") => pair[1].starts_with("copy") || pair[1] == "tar",
+            ("python", "-m") => is_among(&pair[1], "tarfile zipapp zipfile"),
+            _ => false,
+        };
+        rest.windows(2).any(is_packing).then_some(Program::Packer)
+    }
+
     /// Whether what it writes is what it read, rather than a translation.
     pub fn is_carrier(self) -> bool {
         matches!(self, Program::Copier | Program::Packer | Program::Filter)
@@ -79,6 +98,14 @@ pub fn plain_name(program: &str) -> &str {
 
 pub fn is_c_compiler(program: &str) -> bool {
     is_among(plain_name(program), C_COMPILERS)
+}
+
+pub fn is_linker(program: &str) -> bool {
+    is_among(plain_name(program), LINKERS)
+}
+
+pub fn is_dumper(program: &str) -> bool {
+    is_among(program, DUMPERS)
 }
 
 pub fn is_loader(program: &str) -> bool {
@@ -121,6 +148,24 @@ pub fn is_object(extension: &str) -> bool {
 
 pub fn is_document(extension: &str) -> bool {
     is_among(extension, DOCUMENTS)
+}
+
+/// Whether it is for people to read, like a manual or a log.
+pub fn is_prose(extension: &str) -> bool {
+    is_document(extension) || is_among(extension, REPORTS)
+}
+
+pub fn lies_aside(path: &str) -> bool {
+    let mut folders = path.rsplit('/').skip(1);
+    folders.any(|folder| is_among(folder, ASIDES))
+}
+
+pub fn folder(path: &str) -> &str {
+    path.rsplit_once('/').map_or("", |(folder, _)| folder)
+}
+
+pub fn stem(path: &str) -> &str {
+    without_extension(file_name(path))
 }
 
 pub fn may_generate(extension: &str) -> bool {

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::Subject;
-use super::flows::Node;
+use super::flows::{Node, Nodes, files_among};
 use super::graph::Place;
 use super::names::{self, extension, file_name, is_shared_library};
 use super::roles::Role;
@@ -50,7 +50,7 @@ pub fn find(survey: &Survey) -> Vec<Concern> {
             if !file.is_input_in(Place::Outside) || is_of_kernel(file.path.as_bytes()) {
                 continue;
             }
-            let is_linked = ["a", "o"].contains(&file.extension());
+            let is_linked = is_object(&file.path);
             let is_library = is_linked || (is_native && is_shared_library(&file.path));
             let is_seeds = match run.contains(&id_of_file) {
                 true => is_compiler && marks.seed == Some(&file.path),
@@ -62,9 +62,23 @@ pub fn find(survey: &Survey) -> Vec<Concern> {
         }
     }
     needed.extend(survey.origins(survey.core(), Place::Outside));
+    needed.extend(copied_objects(survey, &ingredients));
     needed.retain(|path| !is_of_kernel(path.as_bytes()));
     let concern = |path| Concern::new(CaveatKind::NeedsOutside, path, "");
     needed.into_iter().map(concern).collect()
+}
+
+/// The object code that was fetched from outside before it was linked.
+fn copied_objects<'a>(survey: &Survey<'a>, ingredients: &Nodes) -> impl Iterator<Item = &'a str> {
+    let files = &survey.graph.files;
+    let objects = files_among(ingredients)
+        .filter(|file| !files[*file].is_input && is_object(&files[*file].path));
+    let origins = survey.origins(objects, Place::Outside).into_iter();
+    origins.filter(|path| is_object(path) && !is_of_system(path))
+}
+
+fn is_object(path: &str) -> bool {
+    ["a", "o"].contains(&extension(path))
 }
 
 /// Whether `library` belongs neither to the system nor to a tool that `process` is part of.
@@ -104,6 +118,7 @@ impl<'a> Marks<'a> {
         let names = [subject.name, file_name(&subject.stage.compiler)].into_iter();
         let names = names.chain(seed.map(|path| file_name(path)));
         let names = names.filter(|name| !is_interpreter(name)).map(word_of);
+        let names = names.filter(|word| !is_interpreter(word));
         Marks {
             names: names
                 .filter(|name| name.len() > 1 && !COMMON_NAMES.contains(&name.as_str()))

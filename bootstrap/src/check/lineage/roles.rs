@@ -40,7 +40,7 @@ pub fn assign(graph: &Graph, flows: &Flows, subject: &Subject) -> Vec<Role> {
     let of_prev = copies(&mut graph.inputs(Place::In(Area::Prev)));
 
     let mut roles: Vec<Role> = Vec::with_capacity(graph.processes.len());
-    for process in &graph.processes {
+    for (id, process) in graph.processes.iter().enumerate() {
         let inherited = process.parent.map_or(Role::Other, |parent| roles[parent]);
         let runs = |files: &Nodes| runs(process, files);
         let loads = |files: &Nodes| loads(graph, process, files, subject);
@@ -54,6 +54,7 @@ pub fn assign(graph: &Graph, flows: &Flows, subject: &Subject) -> Vec<Role> {
             _ if runs(&seed) && process.program == Program::Other => Role::Seed,
             _ if runs(&seed) && is_script(graph, process) => Role::Seed,
             _ if process.program != Program::Other && loads(&seed) => Role::Seed,
+            Role::Script if is_behind_shim(graph, id) => Role::Other,
             Role::Seed | Role::Script => inherited,
             _ if is_foreign_script(graph, process, subject) => Role::Script,
             _ => Role::Other,
@@ -119,6 +120,14 @@ fn is_foreign_script(graph: &Graph, process: &Process, subject: &Subject) -> boo
         script.is_input_in(Place::Outside) || (script.is_source() && subject.is_named(script))
     };
     process.program == Program::Shell && process.parent.is_some() && script.is_some_and(is_foreign)
+}
+
+/// Version managers such as pyenv put a script of the interpreter's name in its place.
+fn is_behind_shim(graph: &Graph, id: usize) -> bool {
+    let process = &graph.processes[id];
+    let mut above = graph.ancestry(id).skip(1).map(|id| &graph.processes[id]);
+    process.program == Program::Interpreter
+        && above.any(|shim| shim.name == process.name && is_script(graph, shim))
 }
 
 /// A build may run what the compiler has just built: a generator, or the new compiler itself.

@@ -2,35 +2,36 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use super::flows::{Link, Node, Nodes, files_among};
+use super::flows::{Node, Nodes, files_among};
 use super::names::{self, extension, file_name, without_extension};
-use super::prebuilt;
+use super::outputs::Outputs;
 use super::prerequisites::Prerequisites;
-use super::roles::Role;
 use super::survey::Survey;
+use super::{marks, prebuilt};
 use crate::base::caveat::{CaveatKind, Concern};
 use crate::exec::action::Area;
-use crate::exec::trace::Use;
 
 struct Search<'a> {
     survey: &'a Survey<'a>,
     ingredients: Nodes,
     /// The extensions of what the compiler writes.
-    output_kinds: BTreeSet<&'a str>,
+    output_kinds: &'a BTreeSet<&'a str>,
     passed_over: &'a BTreeSet<&'a str>,
 }
 
 pub fn find(survey: &Survey) -> Vec<Concern> {
     let prerequisites = Prerequisites::of(survey);
+    let outputs = Outputs::of(survey);
     let search = Search {
         survey,
         ingredients: survey.ingredients(survey.products()),
-        output_kinds: output_kinds(survey),
+        output_kinds: &outputs.kinds,
         passed_over: &prerequisites.passed_over,
     };
     let originals = search.unused_originals();
-    let prebuilt = prebuilt::find(survey, &search.ingredients, &search.output_kinds);
-    let stale = prerequisites.stale_targets(&search.ingredients);
+    let prebuilt = prebuilt::find(survey, &search.ingredients, search.output_kinds);
+    let mut stale = prerequisites.stale_targets(&search.ingredients);
+    stale.extend(outputs.not_rebuilt(&search.ingredients));
     let passed_over = search.passed_over.iter().copied();
     let mut passed_over = passed_over.filter(|path| survey.is_own_language(extension(path)));
     let skipped_source = passed_over.next();
@@ -50,8 +51,20 @@ pub fn find(survey: &Survey) -> Vec<Concern> {
             found.insert(&file.path, skipped_source);
         } else if let Some(original) = stale.get(&*file.path) {
             found.insert(&file.path, Some(original));
+        } else if !file.is_binary
+            && let Some(original) = search.named_original(&file.path, &originals)
+        {
+            found.insert(&file.path, Some(original));
         }
     }
+    let shadowing = outputs.shadowing().into_iter();
+    let shadowing =
+        shadowing
+            .filter(|(path, _)| !found.contains_key(path))
+            .map(|(path, shadowed)| {
+                Concern::new(CaveatKind::StandIn, path, &Area::Prev.label(shadowed))
+            });
+    let shadowing: Vec<Concern> = shadowing.collect();
     // What a grammar gives may have any name, as `y.tab.c` has.
     let explained: BTreeSet<&str> = found.values().flatten().copied().collect();
     let grammars = search.passed_over.iter();
@@ -63,7 +76,7 @@ pub fn find(survey: &Survey) -> Vec<Concern> {
         Some(original) => Concern::new(CaveatKind::StandIn, path, original),
         None => Concern::new(CaveatKind::Prebuilt, path, ""),
     });
-    concerns.chain(grammars).collect()
+    concerns.chain(shadowing).chain(grammars).collect()
 }
 
 impl<'a> Search<'a> {
@@ -93,6 +106,19 @@ impl<'a> Search<'a> {
             && !(is_product || names::is_header(kind) || names::is_document(kind))
     }
 
+    /// The unused source that `path` says it was made from.
+    fn named_original(
+        &self,
+        path: &str,
+        originals: &HashMap<&str, Vec<&'a str>>,
+    ) -> Option<&'a str> {
+        let text = self.survey.subject.text_of(path);
+        marks::named_origins(&text).find_map(|name| {
+            let mut namesakes = originals.get(without_extension(name))?.iter().copied();
+            namesakes.find(|original| name != file_name(path) && file_name(original) == name)
+        })
+    }
+
     /// The unused source that `path` seems to have been made from.
     fn original_of(&self, path: &str, originals: &HashMap<&str, Vec<&'a str>>) -> Option<&'a str> {
         let kind = extension(path);
@@ -111,23 +137,12 @@ impl<'a> Search<'a> {
                 }
                 false => true,
             };
-            their_kind != kind && is_higher && (is_beside || is_asked_for || is_product)
+            let is_near = is_beside || is_asked_for || (is_product && !names::lies_aside(original));
+            their_kind != kind && is_higher && is_near
         };
         let name = file_name(path);
         let stems = [name, without_extension(name)];
         let candidates = stems.into_iter().filter_map(|stem| originals.get(stem));
         candidates.flatten().copied().find(fits)
     }
-}
-
-fn output_kinds<'a>(survey: &Survey<'a>) -> BTreeSet<&'a str> {
-    let written = survey.used_by(|role| role == Role::Compiler, &[Use::Write]);
-    let written = written.into_iter().map(Node::File);
-    let renamed = survey.flows.after(written, |edge| edge.link == Link::Copy);
-    let kinds = files_among(&renamed).map(|file| survey.graph.files[file].extension());
-    let is_code = |kind: &&str| !names::is_header(kind) && !names::is_document(kind);
-    kinds
-        .filter(|kind| !kind.is_empty() && !survey.is_own_language(kind))
-        .filter(is_code)
-        .collect()
 }

@@ -183,7 +183,7 @@ impl<'a> Survey<'a> {
         loaded.chain(self.program()).collect()
     }
 
-    /// The new compiler, and the stage's other files that are more than copies.
+    /// The new compiler, and the stage's other files that are more than copies or prose.
     pub fn products(&self) -> Vec<usize> {
         let is_maker = |process: &usize| {
             let program = self.graph.processes[*process].program;
@@ -191,7 +191,12 @@ impl<'a> Survey<'a> {
         };
         let makers = (0..self.roles.len()).filter(is_maker).map(Node::Process);
         let made = self.flows.after(makers, |edge| self.is_firm(edge));
+        let is_prose = |file: usize| {
+            let file = &self.graph.files[file];
+            !file.is_binary && names::is_prose(file.extension())
+        };
         let outputs = self.outputs().map(|(_, file)| file);
+        let outputs = outputs.filter(|file| !is_prose(*file));
         let made = outputs.filter(|file| made.contains(&Node::File(*file)));
         made.chain(self.core()).collect()
     }

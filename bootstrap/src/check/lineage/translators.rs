@@ -1,10 +1,13 @@
 //! Did the seed, or another compiler, translate some of the sources in the compiler's place?
 
+use std::collections::HashSet;
+
 use super::flows::{Edge, Node, Nodes};
-use super::graph::Place;
+use super::graph::{Graph, Place};
 use super::names::{self, Program};
 use super::roles::Role;
-use super::survey::Survey;
+use super::survey::{READS, Strength, Survey};
+use crate::base::tree::{Entry, Tree};
 use crate::exec::action::Area;
 use crate::exec::trace::Use;
 
@@ -13,58 +16,150 @@ pub struct Translation<'a> {
     pub process: usize,
     /// The program as a message names it.
     pub by: String,
+    /// Whether it is one of the sources, and in the compiler's language.
     pub is_own_language: bool,
 }
 
-pub fn find<'a>(survey: &Survey<'a>) -> Vec<Translation<'a>> {
-    let graph = survey.graph;
-    let ingredients = survey.ingredients(survey.products());
-    let translators = code_makers(survey, &ingredients);
-    let own = survey.with_role(Role::is_own).map(Node::Process);
-    let feeds_own = survey.flows.before(own, |edge| survey.is_firm(edge));
-    let own = survey.with_role(Role::is_own);
-    let drivers: Nodes = own
-        .filter(|own| {
-            graph.processes[*own]
-                .parent
-                .is_some_and(|parent| !survey.roles[parent].is_own())
-        })
-        .flat_map(|own| graph.ancestry(own).map(Node::Process))
-        .collect();
+struct Search<'a, 'b> {
+    survey: &'b Survey<'a>,
+    /// The processes that may have translated something for the stage.
+    suspects: Vec<usize>,
+    /// All that the compiler and its helpers were fed.
+    feeds_own: Nodes,
+    /// The processes that started them.
+    drivers: Nodes,
+    /// What holds another file's bytes as numbers.
+    dumps: Nodes,
+}
 
-    let mut found = Vec::new();
-    for (id, process) in graph.processes.iter().enumerate() {
-        if !translators.contains(&Node::Process(id)) || !may_translate(survey, id) {
-            continue;
-        }
-        let script = match process.program {
-            Program::Interpreter | Program::Shell => script_of(survey, id),
-            _ => None,
+pub fn find<'a>(survey: &Survey<'a>) -> Vec<Translation<'a>> {
+    let search = Search::new(survey);
+    let mut found = search.of_sources();
+    found.extend(search.of_other_code(&found));
+    found
+}
+
+impl<'a, 'b> Search<'a, 'b> {
+    fn new(survey: &'b Survey<'a>) -> Search<'a, 'b> {
+        let graph = survey.graph;
+        let processes = || 0..graph.processes.len();
+        let makers = code_makers(survey, &survey.ingredients(survey.products()));
+        let is_suspect =
+            |id: &usize| makers.contains(&Node::Process(*id)) && may_translate(survey, *id);
+        let own = || survey.with_role(Role::is_own);
+        let is_first = |own: &usize| {
+            let parent = graph.processes[*own].parent;
+            parent.is_some_and(|parent| !survey.roles[parent].is_own())
         };
-        for &(how, file) in &process.uses {
-            let node = Node::File(file);
-            let is_text = survey.sources.contains(&node) && !graph.files[file].is_binary;
-            // A build tool reads the sources too, to find out what the compiler must do.
-            let is_given = how == Use::Given && !drivers.contains(&Node::Process(id));
-            let is_instead = matches!(how, Use::Given | Use::Read) && !feeds_own.contains(&node);
-            if !is_text || Some(file) == script || !(is_given || is_instead) {
+        let drivers = own().filter(is_first).flat_map(|own| graph.ancestry(own));
+        let dumpers = processes().filter(|id| names::is_dumper(&graph.processes[*id].name));
+        let flows = &survey.flows;
+        Search {
+            survey,
+            suspects: processes().filter(is_suspect).collect(),
+            feeds_own: flows.before(own().map(Node::Process), |edge| survey.is_firm(edge)),
+            drivers: drivers.map(Node::Process).collect(),
+            dumps: flows.after(dumpers.map(Node::Process), |edge| survey.is_carried(edge)),
+        }
+    }
+
+    /// Each suspect with each text that it may have translated, and whether it was given that.
+    fn readings(&self) -> impl Iterator<Item = (usize, usize, bool)> {
+        let (survey, graph) = (self.survey, self.survey.graph);
+        self.suspects.iter().flat_map(move |&id| {
+            let script = script_of(survey, id);
+            graph.processes[id]
+                .uses
+                .iter()
+                .filter_map(move |&(how, file)| {
+                    let node = Node::File(file);
+                    // A build tool reads the sources too, to find out what the compiler must do.
+                    let is_given = how == Use::Given && !self.drivers.contains(&Node::Process(id));
+                    let is_instead = READS.contains(&how) && !self.feeds_own.contains(&node);
+                    let is_program = script.is_some_and(|script| {
+                        script == file || (how == Use::Read && is_module_of(graph, script, file))
+                    });
+                    let is_text = !graph.files[file].is_binary && !self.dumps.contains(&node);
+                    (is_text && !is_program && (is_given || is_instead))
+                        .then_some((id, file, is_given))
+                })
+        })
+    }
+
+    /// Of sources, as they are, copied or filtered.
+    fn of_sources(&self) -> Vec<Translation<'a>> {
+        let survey = self.survey;
+        let mut found = Vec::new();
+        for (process, file, is_given) in self.readings() {
+            if !survey.sources.contains(&Node::File(file)) {
                 continue;
             }
             for source in survey.origins([file], Place::In(Area::Sources)) {
                 let extension = names::extension(source);
                 let is_own_language = survey.is_own_language(extension);
-                if is_own_language || (is_given && names::is_language(extension)) {
+                let is_code = is_own_language || (is_given && names::is_language(extension));
+                if is_code && !only_copied(survey, process, source) {
                     found.push(Translation {
                         source,
-                        process: id,
-                        by: name_of(survey, id),
+                        process,
+                        by: name_of(survey, process),
                         is_own_language,
                     });
                 }
             }
         }
+        found
     }
-    found
+
+    /// Of files in the compiler's language that were generated or unpacked, or lie outside.
+    fn of_other_code(&self, found: &[Translation]) -> Vec<Translation<'a>> {
+        let survey = self.survey;
+        let known = found.iter().map(|found| found.process);
+        let known = known.chain(survey.with_role(Role::is_own));
+        let explained = survey.flows.after(known.map(Node::Process), |edge| {
+            survey.strength(edge) != Strength::None
+        });
+        let is_named: HashSet<&str> = found.iter().map(|found| found.source).collect();
+        let is_unexplained = |&(_, id, is_given): &(usize, usize, bool)| {
+            let file = &survey.graph.files[id];
+            let origins = || survey.origins([id], Place::In(Area::Sources));
+            is_given
+                && !file.is_source()
+                && names::is_language(file.extension())
+                && survey.is_own_language(file.extension())
+                && !explained.contains(&Node::File(id))
+                && !origins().iter().any(|source| is_named.contains(source))
+        };
+        let translation = |(process, file, _): (usize, usize, bool)| Translation {
+            source: &survey.graph.files[file].path,
+            process,
+            by: name_of(survey, process),
+            is_own_language: false,
+        };
+        let unexplained = self.readings().filter(is_unexplained);
+        unexplained.map(translation).collect()
+    }
+}
+
+/// Whether `file` seems to be imported by `script`.
+fn is_module_of(graph: &Graph, script: usize, file: usize) -> bool {
+    let [script, file] = [script, file].map(|id| &graph.files[id]);
+    (script.extension(), names::folder(&script.path))
+        == (file.extension(), names::folder(&file.path))
+}
+
+/// Whether `process` put `source` into the stage as it is, as any script can.
+fn only_copied(survey: &Survey, process: usize, source: &str) -> bool {
+    let (graph, subject) = (survey.graph, survey.subject);
+    let content = |files: &Tree, path| files.get(path).and_then(Entry::digest);
+    let is_same = |path| content(&subject.stage.files, path) == content(subject.sources, source);
+    let written = graph.processes[process].files(&[Use::Write]);
+    let mut written = written.map(|file| &graph.files[file]);
+    written.any(|file| {
+        file.place == Place::In(Area::Out)
+            && file.name() == names::file_name(source)
+            && is_same(&file.path)
+    })
 }
 
 /// What led to code in the stage's products without passing through the compiler.
@@ -93,6 +188,8 @@ fn code_makers(survey: &Survey, ingredients: &Nodes) -> Nodes {
 fn may_translate(survey: &Survey, process: usize) -> bool {
     let program = survey.graph.processes[process].program;
     match survey.roles[process] {
+        // Text that is linked is embedded as data.
+        _ if names::is_linker(&survey.graph.processes[process].name) => false,
         Role::Compiler | Role::Helper => false,
         Role::Seed | Role::Script => program != Program::Make,
         Role::Other => matches!(program, Program::Interpreter | Program::Other),
@@ -103,7 +200,9 @@ fn may_translate(survey: &Survey, process: usize) -> bool {
 fn script_of(survey: &Survey, process: usize) -> Option<usize> {
     let process = &survey.graph.processes[process];
     let files = &survey.graph.files;
-    let program = process.files(&[Use::Run]).next()?;
+    let is_interpreter = matches!(process.program, Program::Interpreter | Program::Shell);
+    let program = process.files(&[Use::Run]).next();
+    let program = program.filter(|_| is_interpreter)?;
     match Program::named(files[program].name()) {
         Program::Other => Some(program),
         _ => process
