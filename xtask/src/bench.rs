@@ -51,6 +51,11 @@ const BENCHMARKS: &[Benchmark] = &[
         run: diff::against_diffoscope,
     },
     Benchmark {
+        name: "engine-inputs",
+        about: "a step whose `inputs` name 1,000 headers, against one without `inputs`",
+        run: engine::narrowing,
+    },
+    Benchmark {
         name: "engine-ninja",
         about: "3,000 small actions a stage, against ninja",
         run: engine::against_ninja,

@@ -42,6 +42,16 @@ impl Materializer<'_> {
         folder: &Path,
         entries: impl Iterator<Item = (&'e String, &'e Entry)>,
     ) -> Result<()> {
+        fs::create_dir(folder).cannot("create", folder)?;
+        self.add(folder, entries)
+    }
+
+    /// Puts `entries` into `folder`, and gives the folders above them their attributes.
+    pub fn add<'e>(
+        &self,
+        folder: &Path,
+        entries: impl Iterator<Item = (&'e String, &'e Entry)>,
+    ) -> Result<()> {
         let mut entries: Vec<_> = entries.collect();
         entries.sort_by_key(|(path, _)| *path);
         entries.dedup_by_key(|(path, _)| *path);
@@ -52,11 +62,10 @@ impl Materializer<'_> {
             entries.reverse();
         }
         let mut folders = BTreeSet::from([""]);
-        fs::create_dir(folder).cannot("create", folder)?;
         for (path, entry) in entries {
             for parent in parents(path).chain((*entry == Entry::Folder).then_some(path.as_str())) {
                 if folders.insert(parent) {
-                    fs::create_dir(folder.join(parent)).cannot("create", &folder.join(parent))?;
+                    files::create_folder(&folder.join(parent))?;
                 }
             }
             self.write(folder, path, entry)?;

@@ -1,5 +1,6 @@
 //! Keys are contents: what changed is rebuilt, and nothing else.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::path::Path;
 use std::thread;
@@ -21,6 +22,29 @@ fn a_step_does_not_depend_on_the_machines_users() {
     let project = Project::toy_with(r#"[ -x "$SHELL" ] && ! printenv SHELL"#);
     let run = project.bootstrap().exits(0);
     assert!(run.stdout.contains("\"grep\"") && !run.stdout.contains("passwd"));
+}
+
+#[test]
+fn an_action_sees_no_trace_of_the_one_before_it() {
+    let project = Project::toy();
+    project.add_tables(
+        r#"[[stage]]
+each = "src/**/*.c"
+inputs = ["$input", "src/lib/*.h"]
+run = 'find . -printf "%p %T@ %m\n" | grep -v "[0-9][.]h" > "$out/${input##*/}"'"#,
+    );
+    for number in 0..9 {
+        project.write(format!("src/lib/{number}.h"), "");
+    }
+    for unit in ["src/a.c", "src/lib/b.c", "src/new/deep/c.c", "src/z.c"] {
+        project.write(unit, "");
+    }
+    project.run(&["bootstrap", "-j1"]).exits(0);
+    for (unit, paths) in [("a.c", 4), ("b.c", 4), ("c.c", 6), ("z.c", 4)] {
+        let seen = project.read(format!(".bootlace/stage2/{unit}"));
+        let times = BTreeSet::from_iter(seen.lines().map(|line| line.split(' ').nth(1)));
+        assert_eq!((seen.lines().count(), times.len()), (paths, 1), "{seen}");
+    }
 }
 
 fn edit_keeping_size_and_mtime(path: &Path, old: &str, new: &str) {

@@ -64,6 +64,23 @@ fn seed_files_opened(project: &Project) -> Vec<String> {
 
 #[test]
 #[ignore = "downloads Debian's source of tcc"]
+fn a_unit_of_tcc_that_gcc_compiles_is_the_only_caveat() {
+    let Some(project) = tcc_example() else {
+        return;
+    };
+    project.replace(
+        "bootstrap.toml",
+        "-ar\"\nmake",
+        "-ar\"\nmake tccelf.o CC=gcc; make",
+    );
+    let document = project.bootstrap().exits(0).json();
+    let caveats = document["caveat_details"].as_array().unwrap().iter();
+    let files = Vec::from_iter(caveats.map(|caveat| &caveat["files"]));
+    assert_eq!(files, [&json!(["source/tccelf.c"])]);
+}
+
+#[test]
+#[ignore = "downloads Debian's source of tcc"]
 fn tcc_reaches_a_fixpoint_and_no_later_stage_reads_the_seeds_files() {
     let Some(project) = has_tools(&["strace"]).then(tcc_example).flatten() else {
         return;

@@ -93,6 +93,34 @@ pub fn scaling(bench: &Bench) -> Result<()> {
     Ok(())
 }
 
+pub fn narrowing(bench: &Bench) -> Result<()> {
+    const INPUTS: &str = r#"inputs = ["$input", "$compiler"]"#;
+    let shell = bench.workspace.shell()?;
+    let graph = write_graph(bench, 100)?;
+    for header in 0..1000 {
+        fs::write(graph.join(format!("src/{header}.h")), "")?;
+    }
+    let with = |inputs: &'static str| {
+        let graph = &graph;
+        bootstrap(&shell, graph).after(move || {
+            fs::write(
+                graph.join("bootstrap.toml"),
+                MANIFEST.replace(INPUTS, inputs),
+            )?;
+            remove(&graph.join(".bootlace"))
+        })
+    };
+    let contenders = [r#"inputs = ["$input", "$compiler", "src/*.h"]"#, ""].map(with);
+    let [narrow, whole] = bench.measure(3, contenders)?;
+    report_time(
+        "`inputs` with 1,000 headers, cold, against no `inputs`",
+        narrow,
+        whole,
+        Some(1.0),
+    );
+    Ok(())
+}
+
 fn report_scaling(work: &str, [large, small]: [Measurement; 2]) {
     let what = format!("30,000 actions a stage against 3,000, {work}");
     report_growth(&what, large, small, 12.0);

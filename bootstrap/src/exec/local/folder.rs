@@ -151,17 +151,14 @@ impl Run<'_> {
             attributes: Some(environment.attributes()),
         };
         let area = |area: Area| folder.join(area.folder());
-        let prev = prev_folder.map(|origin| (Area::Prev, origin));
-        for (place, origin) in iter::once((Area::Sources, &*self.executor.project.root)).chain(prev)
-        {
-            if !self.take_kept(kept, place, folder) {
-                writer(Some(origin)).create(&area(place), action.inputs(place))?;
-            }
-        }
-        if !action.command.inputs.of(Area::Setup).is_empty()
-            && !self.take_kept(kept, Area::Setup, folder)
-        {
-            writer(None).create(&area(Area::Setup), action.inputs(Area::Setup))?;
+        let setup = action.command.inputs.of(Area::Setup);
+        let areas = [
+            Some((Area::Sources, Some(&*self.executor.project.root))),
+            prev_folder.map(|origin| (Area::Prev, Some(origin))),
+            (!setup.is_empty()).then_some((Area::Setup, None)),
+        ];
+        for (place, origin) in areas.into_iter().flatten() {
+            self.lay_out(kept, place, folder, writer(origin))?;
         }
         let stem_folder = self.stem_folder();
         let stem_folder = stem_folder.iter().map(|path| (path, &Entry::Folder));

@@ -11,10 +11,12 @@ use walkdir::WalkDir;
 
 use super::Run;
 use super::folder::ActionFolder;
-use crate::base::scan;
-use crate::base::tree::{Entry, Tree};
+use crate::base::error::Result;
+use crate::base::tree::{Entry, parents};
+use crate::base::{files, scan};
 use crate::exec::action::Area;
 use crate::store::hash_cache::HashCache;
+use crate::store::materialize::Materializer;
 
 /// Fewer files than this are as quickly copied.
 const WORTH_KEEPING: usize = 8;
@@ -27,20 +29,41 @@ pub(super) struct KeptInputs {
 }
 
 impl Run<'_> {
-    /// Moves the kept copy of `area` into `folder`, if there is one.
-    pub(super) fn take_kept(&self, kept: &KeptInputs, area: Area, folder: &Path) -> bool {
-        let Some(shelf) = kept.shelf.as_ref().filter(|_| self.is_shared(area)) else {
-            return false;
-        };
-        fs::rename(shelf.path().join(area.folder()), folder.join(area.folder())).is_ok()
+    /// Gives `folder` the inputs in `area`. The action's own go in last, so that folders list their files
+    /// in the same order whether or not a copy was kept.
+    pub(super) fn lay_out(
+        &self,
+        kept: &KeptInputs,
+        area: Area,
+        folder: &Path,
+        writer: Materializer,
+    ) -> Result<()> {
+        let (action, copy) = (self.job.action, folder.join(area.folder()));
+        if !self.is_shared(area) {
+            return writer.create(&copy, action.inputs(area));
+        }
+        let take =
+            |shelf: &ActionFolder| fs::rename(shelf.path().join(area.folder()), &copy).is_ok();
+        if !kept.shelf.as_ref().is_some_and(take) {
+            writer.create(&copy, action.command.inputs.of(area).iter())?;
+        }
+        writer.add(&copy, self.own_inputs(area))
+    }
+
+    fn own_inputs(&self, area: Area) -> impl Iterator<Item = (&String, &Entry)> {
+        let shared = self.job.action.command.inputs.of(area);
+        let own = self.job.action.own_inputs.of(area).iter();
+        own.filter(|(path, _)| shared.get(path).is_none())
     }
 
     /// Keeps those of the copies in `folder` that the action has left exactly as it found them.
     pub(super) fn keep_inputs(&self, kept: &mut KeptInputs, folder: &Path) {
         for area in [Area::Sources, Area::Prev, Area::Setup] {
             let copy = folder.join(area.folder());
-            let tree = self.job.action.command.inputs.of(area);
-            if !self.is_shared(area) || !self.is_untouched(&copy, tree, &kept.hashes) {
+            if !self.is_shared(area)
+                || !self.is_untouched(&copy, area, &kept.hashes)
+                || self.remove_own_inputs(&copy, area).is_err()
+            {
                 continue;
             }
             kept.shelf = kept
@@ -53,13 +76,36 @@ impl Run<'_> {
         }
     }
 
+    fn remove_own_inputs(&self, copy: &Path, area: Area) -> Result<()> {
+        let shared = self.job.action.command.inputs.of(area);
+        let mut remaining = Vec::new();
+        for (path, _) in self.own_inputs(area) {
+            let is_own = |folder: &&str| shared.under(folder).next().is_none();
+            let top = parents(path).find(is_own).unwrap_or(path);
+            files::remove(&copy.join(top))?;
+            remaining.extend(parents(top).last().map(str::to_owned));
+        }
+        let writer = Materializer {
+            store: &*self.executor.store,
+            origin: None,
+            attributes: Some(self.job.environment.attributes()),
+        };
+        writer.add(
+            copy,
+            remaining.iter().map(|folder| (folder, &Entry::Folder)),
+        )
+    }
+
+    /// Where the order of files is varied, all of them must take part.
     fn is_shared(&self, area: Area) -> bool {
         self.job.action.matched.is_some()
-            && self.job.action.own_inputs.of(area).is_empty()
+            && !self.job.environment.reverse_order
             && self.job.action.command.inputs.of(area).len() >= WORTH_KEEPING
     }
 
-    fn is_untouched(&self, copy: &Path, tree: &Tree, hashes: &HashCache) -> bool {
+    fn is_untouched(&self, copy: &Path, area: Area, hashes: &HashCache) -> bool {
+        let action = self.job.action;
+        let trees = [action.command.inputs.of(area), action.own_inputs.of(area)];
         let mut entries = 0;
         let mut is_as_laid_out = |found: &Path| {
             let path = found.strip_prefix(copy).ok()?.to_str()?;
@@ -67,8 +113,9 @@ impl Run<'_> {
                 .ok()
                 .filter(|metadata| self.has_fixed_attributes(metadata))?;
             let entry = scan::entry(found, &metadata, hashes).ok()?;
-            let Some(expected) = tree.get(path) else {
-                return Some(entry == Entry::Folder && tree.under(path).next().is_some());
+            let Some(expected) = action.input_at(area, path) else {
+                let is_implied = trees.iter().any(|tree| tree.under(path).next().is_some());
+                return Some(entry == Entry::Folder && is_implied);
             };
             entries += 1;
             Some(entry == *expected)
@@ -77,7 +124,7 @@ impl Run<'_> {
         WalkDir::new(copy)
             .into_iter()
             .all(|found| found.is_ok_and(|found| is_as_laid_out(found.path()) == Some(true)))
-            && entries == tree.len()
+            && entries == trees[0].len() + self.own_inputs(area).count()
     }
 
     fn has_fixed_attributes(&self, metadata: &Metadata) -> bool {
