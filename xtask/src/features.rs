@@ -46,7 +46,7 @@ impl Features {
         let found = fs::read_to_string(tools.join(STAMP_FILE)).unwrap_or_default();
         let mut all = [Features::Lean, Features::Everyday, Features::All].into_iter();
         all.find(|features| features.stamp(tools).is_ok_and(|stamp| stamp == found))
-            .unwrap_or(Features::Everyday)
+            .unwrap_or(Features::All)
     }
 
     pub fn note_as_built_in(self, tools: &Path) -> io::Result<()> {
@@ -62,8 +62,8 @@ impl Features {
     pub fn flags(self) -> &'static [&'static str] {
         match self {
             Features::Lean => &["--no-default-features", "--features=bootlace/cli"],
-            Features::Everyday => &[],
-            Features::All => &["--features=bootlace/remote"],
+            Features::Everyday => &["--no-default-features", "--features=bootlace/local"],
+            Features::All => &[],
         }
     }
 }
