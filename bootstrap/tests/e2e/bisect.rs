@@ -114,6 +114,23 @@ fn two_units_that_are_needed_together_take_few_builds() {
 }
 
 #[test]
+fn a_bug_with_many_victims_has_the_first_of_them_named() {
+    let last = "case $v0$v1$v2$v3$v4 in *wrong*) exit 1;; esac";
+    let report = bisect(&planted(ONE_ACTION_PER_FILE, 9, last), &[], 1);
+    assert_eq!(units(&report), ["src/u00.sh"]);
+    assert!(report["summary"].as_str().unwrap().contains("more units"));
+}
+
+#[test]
+fn a_command_that_passes_does_not_hide_a_stage_that_fails() {
+    let project = planted(ONE_ACTION_PER_FILE, 4, CRASH);
+    assert_eq!(
+        units(&bisect(&project, &["--command", "true"], 1)),
+        ["src/u02.sh"]
+    );
+}
+
+#[test]
 fn calls_within_one_step_are_told_apart_even_when_that_step_fails() {
     let steps = ONE_SCRIPT.replace(r#""$compiler" all"#, "cat all").replace(
         "chmod +x $out/cc",

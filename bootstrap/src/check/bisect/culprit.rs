@@ -14,7 +14,7 @@ use crate::check::evidence;
 use crate::diff::{Item, ItemKind, Splicer};
 
 /// `sets[0]` is explained, and the others are named.
-pub fn explain(case: &Case, sets: &[Vec<usize>]) -> Step<Bisection> {
+pub fn explain(case: &Case, sets: &[Vec<usize>], has_more: bool) -> Step<Bisection> {
     let mut culprits = Vec::new();
     for &call in &sets[0] {
         let mut others = sets[0].clone();
@@ -40,7 +40,7 @@ pub fn explain(case: &Case, sets: &[Vec<usize>]) -> Step<Bisection> {
         None => "a call that only some builds make".to_owned(),
     };
     let others = sets[1..].iter().map(|set| set.iter().map(name).collect());
-    Ok(Bisection::found(case, culprits, others.collect()))
+    Ok(Bisection::found(case, culprits, others.collect(), has_more))
 }
 
 struct Suspect<'a> {
@@ -117,7 +117,7 @@ impl Suspect<'_> {
         }
         Ok(match search::run(names.len(), &test)? {
             Finds::Sets(sets) => Some(sets.concat().iter().map(|at| names[*at].clone()).collect()),
-            Finds::Unmixable(_) => None,
+            Finds::Many(_) | Finds::Unmixable(_) => None,
         })
     }
 
@@ -134,7 +134,7 @@ impl Suspect<'_> {
             return Ok(Err(why.to_owned()));
         }
         Ok(match search::run(files.len(), &test)? {
-            Finds::Sets(sets) => Ok(sets.concat()),
+            Finds::Sets(sets) | Finds::Many(sets) => Ok(sets.concat()),
             Finds::Unmixable(why) => Err(why),
         })
     }

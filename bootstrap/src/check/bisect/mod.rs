@@ -106,10 +106,15 @@ fn hunt(
     let mut best = None;
     for good in goods {
         let good = good?;
-        let answer = match fault::locate(lab, chain, &good, check)? {
-            Ok(case) => case.label(solve(&case)?),
-            Err(answer) => answer,
+        let answer_to = |check| match fault::locate(lab, chain, &good, check)? {
+            Ok(case) => Step::Ok(case.label(solve(&case)?)),
+            Err(answer) => Ok(answer),
         };
+        let mut answer = answer_to(check)?;
+        // What was asked for may pass, though a later stage does not even build.
+        if answer.verdict == BisectVerdict::NoFault && chain.has_failed() {
+            answer = answer_to(&Check::Chain)?;
+        }
         match answer.verdict {
             // The last proven compiler may be too old for the sources, where stage 0 is not.
             BisectVerdict::GoodFails | BisectVerdict::Unmixable => _ = best.get_or_insert(answer),
@@ -129,11 +134,13 @@ fn solve(case: &Case) -> Step<Bisection> {
     };
     // The last unit stands for the calls that the good build did not make.
     let finds = search::run(count + 1, &|set| case.try_calls(set))?;
+    let has_more = matches!(finds, Finds::Many(_));
     let sets = match finds {
-        Finds::Sets(sets) => believable(case, sets, &signature)?,
+        Finds::Sets(sets) | Finds::Many(sets) => believable(case, sets, &signature)?,
         Finds::Unmixable(why) => Err(why),
     };
     let (fails, passes) = match &sets {
+        Ok(sets) if has_more => (sets[0].clone(), Vec::new()),
         Ok(sets) => (sets[0].clone(), search::without(count + 1, sets)),
         Err(_) => (everything, Vec::new()),
     };
@@ -152,7 +159,7 @@ fn solve(case: &Case) -> Step<Bisection> {
             case,
             "the fault needs a call whose arguments change from one build to the next",
         )),
-        Ok(sets) => culprit::explain(case, &sets),
+        Ok(sets) => culprit::explain(case, &sets, has_more),
     }
 }
 

@@ -114,7 +114,12 @@ impl Bisection {
         }
     }
 
-    pub(super) fn found(case: &Case, culprits: Vec<Culprit>, others: Vec<Vec<String>>) -> Self {
+    pub(super) fn found(
+        case: &Case,
+        culprits: Vec<Culprit>,
+        others: Vec<Vec<String>>,
+        has_more: bool,
+    ) -> Self {
         let name = |culprit: &Culprit| match &culprit.functions[..] {
             functions @ [_, ..] if culprit.is_narrowed => {
                 format!("`{}` in {}", functions.join("`, `"), culprit.unit)
@@ -129,6 +134,9 @@ impl Bisection {
         );
         for set in &others {
             summary += &format!("; a fault also shows with {}", set.join(" and "));
+        }
+        if has_more {
+            summary += "; and with more units, which were not looked for";
         }
         // Nothing vouches for stage 0, and between two stages that both work it is no judge.
         let next_step = match case.good.is_stage0() && case.is_about_output() {

@@ -7,8 +7,10 @@
 use std::cell::RefCell;
 use std::collections::HashMap;
 
-/// With more separate sets than this, it is the mixing that fails.
+/// One bug can hit any number of units, and a few of them are enough to find it.
 const MOST_SETS: usize = 4;
+/// So many of the other units are then tried alone, to see whether it is the mixing that fails.
+const SAMPLE: usize = 5;
 
 pub const MOST_FAIL: &str = "most mixed builds fail, whichever units they take";
 
@@ -26,6 +28,8 @@ pub enum Finds {
     /// Each fails, and would not without any one of its units. The other units pass together.
     /// The smallest set is first.
     Sets(Vec<Vec<usize>>),
+    /// The first few such sets. The other units still fail together.
+    Many(Vec<Vec<usize>>),
     Unmixable(String),
 }
 
@@ -44,7 +48,7 @@ pub fn run<E>(count: usize, test: Test<E>) -> Result<Finds, E> {
         known: RefCell::new(known),
     };
     match search.all_sets(count) {
-        Ok(sets) => Ok(Finds::Sets(sets)),
+        Ok(finds) => Ok(finds),
         Err(Stop::Broken(why)) => Ok(Finds::Unmixable(why)),
         Err(Stop::Error(error)) => Err(error),
     }
@@ -62,18 +66,30 @@ struct Search<'a, E> {
 }
 
 impl<E> Search<'_, E> {
-    fn all_sets(&self, count: usize) -> Result<Vec<Vec<usize>>, Stop<E>> {
+    fn all_sets(&self, count: usize) -> Result<Finds, Stop<E>> {
         let mut sets = Vec::new();
         loop {
             let rest = without(count, &sets);
+            sets.sort_by_key(Vec::len);
             if !self.fails(&rest, &[])? {
-                sets.sort_by_key(Vec::len);
-                return Ok(sets);
-            } else if sets.len() == MOST_SETS {
-                return Err(Stop::Broken(MOST_FAIL.to_owned()));
+                return Ok(Finds::Sets(sets));
+            } else if sets.len() < MOST_SETS {
+                sets.push(self.one_set(&rest)?);
+            } else if self.most_fail_alone(&rest)? {
+                return Ok(Finds::Unmixable(MOST_FAIL.to_owned()));
+            } else {
+                return Ok(Finds::Many(sets));
             }
-            sets.push(self.one_set(&rest)?);
         }
+    }
+
+    fn most_fail_alone(&self, units: &[usize]) -> Result<bool, Stop<E>> {
+        let sample = units.chunks(units.len().div_ceil(SAMPLE));
+        let (size, mut failing) = (sample.len(), 0);
+        for part in sample {
+            failing += usize::from(self.fails(&[], &[part[part.len() / 2]])?);
+        }
+        Ok(failing * 2 > size)
     }
 
     fn one_set(&self, mut suspects: &[usize]) -> Result<Vec<usize>, Stop<E>> {

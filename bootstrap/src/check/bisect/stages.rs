@@ -47,6 +47,10 @@ impl Chain {
         Ok(Chain { stages, failure })
     }
 
+    pub fn has_failed(&self) -> bool {
+        self.failure.is_some()
+    }
+
     pub fn holds(&self, builder: &Builder) -> Result<bool> {
         Ok(self.failure.is_none() && differences_of(builder, &self.stages)?.1.is_empty())
     }
