@@ -75,7 +75,7 @@ impl Inputs {
 }
 
 /// What the actions of one step share.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 #[cfg_attr(feature = "remote", derive(Serialize, Deserialize))]
 pub struct Command {
     pub stage: StageId,

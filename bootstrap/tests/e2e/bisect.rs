@@ -131,6 +131,21 @@ fn a_command_that_passes_does_not_hide_a_stage_that_fails() {
 }
 
 #[test]
+fn an_interpreted_compiler_is_bisected_through_its_interpreter() {
+    for start in ["$interpreter", "sh"] {
+        let steps = ONE_ACTION_PER_FILE.replace("run = '\"$c", &format!("run = '{start} \"$c"));
+        let project = planted(&steps.replace("; chmod +x $out/cc", ""), 4, CRASH);
+        project.add_keys("interpreter = 'sh -e'");
+        let report = bisect(
+            &project,
+            &["--command", r#"$interpreter "$compiler" src/a.sh"#],
+            1,
+        );
+        assert_eq!(units(&report), ["src/u02.sh"]);
+    }
+}
+
+#[test]
 fn calls_within_one_step_are_told_apart_even_when_that_step_fails() {
     let steps = ONE_SCRIPT.replace(r#""$compiler" all"#, "cat all").replace(
         "chmod +x $out/cc",

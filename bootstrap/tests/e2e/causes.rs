@@ -258,6 +258,11 @@ fn a_difference_is_followed_through_pipes_renames_and_earlier_steps() {
         (&renamed["file"], &renamed["evidence"]),
         (&json!("$out/early"), &Value::Null)
     );
+    let stamped = origin("cat src/toy.sh > $out/early; echo $RANDOM$RANDOM >> $out/early");
+    assert_eq!(
+        (&stamped["command"], &stamped["file"]),
+        (&Value::Null, &json!("$out/early"))
+    );
     let script = origin("echo $PWD > a; cp a b; read -r line < b; cp b $out/early");
     assert_eq!(
         (&script["command"], &script["file"]),

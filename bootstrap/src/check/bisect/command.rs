@@ -7,8 +7,10 @@ use std::{env, fs};
 
 use super::lab::{Lab, Step};
 use super::search::Outcome;
+use crate::base::ids::StageId;
 use crate::base::quote::quote;
 use crate::build::stage::Stage;
+use crate::config::manifest::Variables;
 use crate::exec::host_shell::HostShell;
 
 pub fn run(lab: &Lab, script: &str, stage: &Stage, limit: Option<Duration>) -> Step<Outcome> {
@@ -25,6 +27,11 @@ pub fn run(lab: &Lab, script: &str, stage: &Stage, limit: Option<Duration>) -> S
         ("compiler", stage.folder.join(&stage.compiler)),
     ];
     let variables = paths.map(|(name, path)| (name.to_owned(), path.to_string_lossy().into()));
+    let mut variables = Variables::from(variables);
+    let interpreter = builder
+        .host_variables(&StageId::Number(2))?
+        .remove_entry("interpreter");
+    variables.extend(interpreter);
     let log = lab.folder.join("command.log");
     let line = format!(
         "timeout --foreground -s KILL {} bash --norc -euo pipefail -c {} >{} 2>&1 || echo -n $?",
@@ -32,7 +39,7 @@ pub fn run(lab: &Lab, script: &str, stage: &Stage, limit: Option<Duration>) -> S
         quote(script),
         quote(&log.to_string_lossy()),
     );
-    let [code, _] = shell.run(&line, &variables.into())?;
+    let [code, _] = shell.run(&line, &variables)?;
     if code.is_empty() {
         return Ok(Outcome::Passes);
     }

@@ -1,10 +1,10 @@
-//! Puts `dispatcher.sh` in `$compiler`'s place, and gives each action its orders.
+//! Puts `dispatcher.sh` in the place of `$compiler` or of its interpreter, and gives each action its orders.
 //!
 //! Orders are an input of the action that they are for. So an action whose calls go where they went
 //! in an earlier trial is answered by the cache.
 
 use std::collections::HashMap;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use super::calls::Call;
 use super::good::{Form, Good};
@@ -45,6 +45,8 @@ pub struct Dispatcher<'a> {
     /// The bad stage, with the dispatcher as its compiler.
     pub stage: Stage,
     program: String,
+    /// The dispatcher, if it stands in for the interpreter instead.
+    as_interpreter: Option<Entry>,
     /// What every action that can run it needs of the two compilers.
     programs: Tree,
     /// The good stage, if there is one.
@@ -74,12 +76,16 @@ impl<'a> Dispatcher<'a> {
         };
         let mut stage = bad.clone();
         let script = lab.put(include_bytes!("dispatcher.sh"), true)?;
-        stage.files.insert(program.clone(), script);
+        let is_interpreted = lab.builder.project.manifest.interpreter.is_some();
+        if !is_interpreted {
+            stage.files.insert(program.clone(), script.clone());
+        }
         let (moved, good_program) = (quote(&moved), quote(&good_program));
         Ok(Dispatcher {
             lab,
             stage,
             program,
+            as_interpreter: is_interpreted.then_some(script),
             programs,
             good_files,
             preamble: format!("_bad_program={moved}\n_good_program={good_program} # {digest}\n"),
@@ -101,9 +107,12 @@ impl<'a> Dispatcher<'a> {
         let seen: Tree = seen
             .map(|(path, entry)| (in_good_folder(path), entry.clone()))
             .collect();
+        let mut orders = self.preamble.clone() + &self.orders(&id, mix);
+        if let Some(script) = &self.as_interpreter {
+            orders += &replace_interpreter(action, script);
+        }
         let inputs = action.own_inputs.of_mut(Area::Prev);
         inputs.extend(self.programs.iter().chain(seen.iter()));
-        let mut orders = self.preamble.clone() + &self.orders(&id, mix);
         let patch = mix.patch.filter(|patch| mix.calls[patch.call].action == id);
         for (path, entry) in patch.iter().flat_map(|patch| &patch.outputs) {
             match entry {
@@ -159,6 +168,32 @@ impl<'a> Dispatcher<'a> {
         stored.insert(orders, entry.clone());
         Ok(entry)
     }
+}
+
+/// Has `$interpreter`, and its name on `PATH`, lead to `dispatcher`. Gives the order that names the real one.
+fn replace_interpreter(action: &mut Action, dispatcher: &Entry) -> String {
+    let command = Arc::make_mut(&mut action.command);
+    let names = command
+        .compiler
+        .iter()
+        .flat_map(|compiler| &compiler.interpreter);
+    // The dispatcher itself needs the real bash.
+    let names = names.map(String::as_str).filter(|name| *name != "bash");
+    for name in names.chain(["interpreter"]) {
+        let inputs = action.own_inputs.of_mut(Area::Prev);
+        inputs.insert(format!("{FOLDER}/bin/{name}"), dispatcher.clone());
+    }
+    let value = command
+        .variables
+        .get("interpreter")
+        .map_or("", String::as_str);
+    let (program, arguments) = value.split_at(value.find(' ').unwrap_or(value.len()));
+    command.script = format!(
+        "PATH=$prev/{FOLDER}/bin:$PATH interpreter=$prev/{FOLDER}/bin/interpreter{}; {}",
+        quote(arguments),
+        command.script
+    );
+    format!("_interpreter={}\n", quote(program))
 }
 
 fn in_good_folder(path: &str) -> String {

@@ -14,6 +14,15 @@ _home=$_prev/.bisect _root=${_prev%/*}
 declare -A _sides
 source "$_home/orders" || exit
 
+# In an interpreter's place, only a start of the compiler is a call. `_start` is the words up to its path.
+_start=()
+if [[ -v _interpreter ]]; then
+    _start=("${_interpreter/#\$setup/$_root/setup}")
+    until [[ $# = 0 || $1 -ef $_prev/${_bad_program%.bisect-bad} ]]; do _start+=("$1") && shift; done
+    (($#)) || exec "${_start[@]}"
+    _compiler=$1 && shift
+fi
+
 # The file behind a descriptor. It tells `cc <a >a.o` from `cc <b >b.o`.
 _file_of() {
     [[ -f /proc/$$/fd/$1 ]] && readlink "/proc/$$/fd/$1"
@@ -34,6 +43,7 @@ _identify() {
 }
 
 _bad() {
+    [[ -v _interpreter ]] && exec "${_start[@]}" "$_compiler" "$@"
     exec -a "$0" "$_prev/$_bad_program" "$@"
 }
 
@@ -41,9 +51,9 @@ _bad() {
 _good() {
     [[ $_good_program == /* ]] && exec "$_good_program" "$@"
     local program=$_home/good/${0#"$_prev"/}
-    [[ -f $program ]] || program=$_home/good/$_good_program
+    [[ -f $program && ! -v _interpreter ]] || program=$_home/good/$_good_program
     [[ -v prev ]] && prev=$_home/good
-    exec "$program" "${@//"$_prev"/"$_home/good"}"
+    exec "${_start[@]//"$_prev"/"$_home/good"}" "$program" "${@//"$_prev"/"$_home/good"}"
 }
 
 # The good compiler's files, with some of them replaced.

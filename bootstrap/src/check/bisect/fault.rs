@@ -100,7 +100,12 @@ pub fn locate<'a>(
             limit: None,
             tried: RefCell::default(),
         };
-        match case.examine(chain, check)? {
+        let finding = case.examine(chain, check)?;
+        if case.calls.is_empty() && !case.actions.is_empty() {
+            let how = "it loads the compiler without starting it, so there is no call to hand over";
+            return Ok(Err(case.label(Bisection::no_stand_in(how))));
+        }
+        match finding {
             Finding::Fault => return Ok(Ok(case)),
             Finding::Flaky => return Ok(Err(case.label(Bisection::flaky(&case)))),
             Finding::GoodFails(how) => {

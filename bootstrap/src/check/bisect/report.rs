@@ -213,8 +213,8 @@ impl Bisection {
     pub(super) fn no_stand_in(how: &str) -> Bisection {
         Bisection::new(
             BisectVerdict::Unmixable,
-            format!("the stage does not build with a shell script in $compiler's place: {how}"),
-            "let the step run \"$compiler\" as a program, or name what runs it with `interpreter`",
+            format!("the stage cannot be built with a shell script in $compiler's place: {how}"),
+            "let the step start \"$compiler\" as a program; or, with an `interpreter`, as `$interpreter \"$compiler\"`",
         )
     }
 

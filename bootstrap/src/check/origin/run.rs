@@ -67,6 +67,14 @@ impl Run {
                 }
             }
         }
+        // A shell wrote by itself to a file that it opened and that no program got.
+        for (id, process) in self.trace.processes.iter().enumerate().skip(self.script) {
+            for &(how, file) in &process.uses {
+                if how == Use::RedirectTo && !self.trace.files[file].is_pipe() {
+                    self.writers.entry(file).or_insert_with(|| vec![id]);
+                }
+            }
+        }
         let pipes = (0..self.trace.files.len()).filter(|file| self.trace.files[*file].is_pipe());
         for pipe in pipes {
             let (writers, readers) = (self.writers.get(&pipe), readers.get(&pipe));

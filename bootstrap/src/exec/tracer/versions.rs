@@ -23,7 +23,7 @@ pub struct Versions {
 #[derive(Clone, Copy)]
 struct Current {
     version: usize,
-    /// The process that made this version, until anyone reads it.
+    /// The process that made this version, until anyone reads or inherits it.
     only_user: Option<usize>,
     is_read: bool,
 }
@@ -111,7 +111,11 @@ impl Versions {
     pub fn inherited(&mut self, target: &Path) -> Option<usize> {
         match nameless(target) {
             Some(name) => Some(self.pipe(&name)),
-            None => Some(self.current.get(target.as_os_str())?.version),
+            None => {
+                let current = self.current.get_mut(target.as_os_str())?;
+                current.only_user = None;
+                Some(current.version)
+            }
         }
     }
 
