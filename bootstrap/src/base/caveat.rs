@@ -50,6 +50,8 @@ pub struct Lineage {
     /// The stage's files that were copied from stage 0, through all the stages between.
     pub handed_down: BTreeSet<String>,
     pub written_outside: BTreeSet<String>,
+    /// Whether interpreters only opened the compiler, which a copy does just as an `import` does.
+    pub is_only_opened: bool,
 }
 
 impl Concern {

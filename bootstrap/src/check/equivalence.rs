@@ -77,11 +77,11 @@ impl<'a> Judge<'a> {
         let failed = |failed: Failed| {
             Error::usage(format!("on `{path}`, the normaliser {}", failed.problem))
         };
-        if !self.are_alike(&left, &right)?.map_err(failed)? {
+        if !self.are_alike(&left, &right, true)?.map_err(failed)? {
             return Ok(false);
         }
         damage(&left, &right)?;
-        if self.are_alike(&left, &right)?.unwrap_or(false) {
+        if self.are_alike(&left, &right, false)?.unwrap_or(false) {
             let message = format!(
                 "the normaliser cannot tell `{path}` from a damaged copy, so it proves nothing"
             );
@@ -92,7 +92,8 @@ impl<'a> Judge<'a> {
         Ok(true)
     }
 
-    fn are_alike(&self, left: &Path, right: &Path) -> Result<Result<bool, Failed>> {
+    /// Unless `is_real`, `right` is damaged, and the normaliser may make nothing of it.
+    fn are_alike(&self, left: &Path, right: &Path, is_real: bool) -> Result<Result<bool, Failed>> {
         if let Some(script) = &self.normaliser.same {
             return Ok(
                 match self.run(script, &[("left", left), ("right", right)])? {
@@ -110,7 +111,13 @@ impl<'a> Judge<'a> {
         files::create_parent(&input)?;
         let normal_form = |file: &Path| {
             fs::copy(file, &input).cannot("write", &input)?;
-            self.run(script, &[("input", &input)])
+            let printed = self.run(script, &[("input", &input)])?;
+            // A tool that edits in place would make any two files alike.
+            if printed.as_ref().is_ok_and(Vec::is_empty) && is_real {
+                return Err(Error::usage("the normaliser printed nothing, so it proves nothing")
+                    .help("make it print the normal form; after a tool that edits in place, add `cat \"$input\"`"));
+            }
+            Ok(printed)
         };
         let (left, right) = (normal_form(left)?, normal_form(right)?);
         Ok(left.and_then(|left| Ok(left == right?)))

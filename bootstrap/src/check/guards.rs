@@ -26,7 +26,14 @@ pub fn check(builder: &Builder, plan: &StagePlan, stage: &mut Stage) -> Result<(
     let mut actions = stage.actions.iter();
     let is_watched = actions.all(|finished| finished.result.watched.is_some());
     let found = match is_watched {
-        true => lineage::of(builder, plan, stage, prev),
+        true => {
+            lineage::of(builder, plan, stage, prev).and_then(|found| match found.is_only_opened {
+                true => {
+                    check_compiler_is_needed(builder, plan, stage.actions.iter()).map(|()| found)
+                }
+                false => Ok(found),
+            })
+        }
         false => check_compiler_ran(builder, plan, stage, prev).map(|()| Lineage::default()),
     };
     // Of two refusals, this one says more.
@@ -48,15 +55,25 @@ fn check_compiler_ran(
     if lineage::has_run_compiler(builder, stage, prev)? {
         return Ok(());
     }
-    for finished in &stage.actions {
-        let result = &finished.result;
-        if result.watched.is_none()
-            && (result.ran_compiler == Some(true) || trips_probe(builder, finished, plan)?)
-        {
+    let unwatched = stage
+        .actions
+        .iter()
+        .filter(|finished| finished.result.watched.is_none());
+    check_compiler_is_needed(builder, plan, unwatched)
+}
+
+/// One of `actions` must notice when `$compiler` is taken away.
+fn check_compiler_is_needed<'a>(
+    builder: &Builder,
+    plan: &StagePlan,
+    actions: impl Iterator<Item = &'a Finished>,
+) -> Result<()> {
+    for finished in actions {
+        if finished.result.ran_compiler == Some(true) || trips_probe(builder, finished, plan)? {
             return Ok(());
         }
     }
-    Err(lineage::never_ran(&stage.id))
+    Err(lineage::never_ran(&plan.id))
 }
 
 /// Equal launchers say nothing of the images behind them.

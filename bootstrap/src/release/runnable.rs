@@ -117,11 +117,13 @@ fn add_launcher(builder: &Builder, delivered: &mut Stage, interpreter: &Interpre
         words.join(" ")
     );
     let name = builder.command_name(delivered);
+    // Under the interpreter's name, it would find itself on `PATH`.
     let is_free = |path: &String| {
-        delivered
-            .files
-            .obstacle(path, &Entry::Link(String::new()))
-            .is_none()
+        path.strip_prefix("bin/") != Some(&interpreter.program)
+            && delivered
+                .files
+                .obstacle(path, &Entry::Link(String::new()))
+                .is_none()
     };
     let Some(path) = [format!("bin/{name}"), format!("bin/run-{name}")]
         .into_iter()

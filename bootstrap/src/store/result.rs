@@ -19,7 +19,7 @@ pub struct ActionResult {
     /// Why not.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub not_watched: Option<String>,
-    /// For one that was not watched: whether it was found to need `$compiler`.
+    /// Where no trace can tell: whether it was found to need `$compiler`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub ran_compiler: Option<bool>,
     /// How long its command took.

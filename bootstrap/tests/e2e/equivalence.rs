@@ -42,7 +42,7 @@ fn what_the_normaliser_keeps_or_does_not_cover_still_counts() {
 #[test]
 fn a_normaliser_that_sees_nothing_or_fails_is_refused() {
     for normaliser in [
-        "run = 'true'",
+        "run = 'echo same'",
         "run = 'wc -l < \"$input\"'",
         "same = 'true'",
     ] {
@@ -51,6 +51,11 @@ fn a_normaliser_that_sees_nothing_or_fails_is_refused() {
             .exits(2)
             .says("cannot tell `toy.boot` from a damaged copy");
     }
+    let in_place = with_image(r#"run = '! grep -q xxxx "$input"'"#);
+    in_place
+        .run(&["bootstrap"])
+        .exits(2)
+        .says("printed nothing");
     for normaliser in ["run = 'no-such-dump'", "same = 'no-such-dump'"] {
         with_image(normaliser)
             .bootstrap()

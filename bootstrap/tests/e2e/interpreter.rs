@@ -74,6 +74,15 @@ fn copying_the_compiler_does_not() {
 }
 
 #[test]
+fn a_launcher_does_not_take_its_interpreters_name() {
+    let project = scripted();
+    project.replace("bootstrap.toml", "\"toy\"", "\"sh\"");
+    project.run(&["install", "--prefix", "usr"]).exits(0);
+    assert!(!project.path("usr/bin/sh").exists());
+    compiles(&project, "usr/bin/run-sh");
+}
+
+#[test]
 fn what_is_installed_runs_without_the_checkout() {
     let project = scripted();
     let report = project

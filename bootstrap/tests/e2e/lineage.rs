@@ -531,6 +531,27 @@ fn what_the_compiler_loads_must_be_compared() {
 }
 
 #[test]
+fn a_build_script_must_load_the_compiler_and_not_just_open_it() {
+    if !has_tools(&["python3"]) {
+        return;
+    }
+    let project = toy_built_by("python3 src/build.py");
+    let compiler = "#!/usr/bin/python3\ndef translate(text): return text\n";
+    project.write("src/toy.sh", compiler);
+    let script = |work: &str| {
+        let start = "from os import environ\nold, new = open(environ['compiler']).read(), open('src/toy.sh').read()";
+        project.write(
+            "src/build.py",
+            format!("{start}\n{work}\nopen(environ['out'] + '/toy', 'w').write(new)"),
+        );
+    };
+    script("exec(old); new = translate(new)");
+    is_clean(&project);
+    script("new = old");
+    is_refused(&project, "without running $compiler");
+}
+
+#[test]
 fn a_launcher_may_be_copied_from_the_sources() {
     let project = toy_built_by(r#""$compiler" src/toy.sh > "$out/image"; cp src/toy "$out""#);
     project.write_program("src/toy", "#!/bin/sh\nexec sh \"${0%/*}/image\" \"$@\"\n");

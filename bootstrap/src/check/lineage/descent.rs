@@ -74,6 +74,20 @@ pub fn check(survey: &Survey, translations: &[Translation]) -> Result<()> {
     Ok(())
 }
 
+/// Whether no process was started on `$compiler`, as its program or its script.
+pub fn is_only_opened(survey: &Survey) -> bool {
+    let compilers = survey.with_role(|role| role == Role::Compiler);
+    let started = compilers.flat_map(|process| {
+        let process = &survey.graph.processes[process];
+        let mut given = process.files(&[Use::Given]);
+        let script = given.find(|file| survey.graph.files[*file].place != Place::Outside);
+        process.files(&[Use::Run]).chain(script)
+    });
+    !survey
+        .origins(started, Place::In(Area::Prev))
+        .contains(survey.subject.program)
+}
+
 /// The compiler's processes that read source text, or what others of them made of it.
 fn working_processes(survey: &Survey) -> Vec<Node> {
     let graph = survey.graph;

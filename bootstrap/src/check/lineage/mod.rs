@@ -132,6 +132,7 @@ fn examine(survey: &Survey) -> Result<Lineage> {
     Ok(Lineage {
         loaded: survey.loaded.clone(),
         handed_down: handed_down::find(survey),
+        is_only_opened: descent::is_only_opened(survey),
         ..lineage
     })
 }

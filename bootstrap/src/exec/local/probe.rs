@@ -1,4 +1,4 @@
-//! Finds out whether an action needs `$compiler`, where it cannot be watched.
+//! Finds out whether an action needs `$compiler`, where no trace can tell.
 //!
 //! The action is started once more with a tripwire in the compiler's place, and stopped when that goes
 //! off. What it writes is thrown away, so no result is ever made with anything but the real compiler.
