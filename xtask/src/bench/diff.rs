@@ -25,7 +25,8 @@ const PAIRS: &[Pair] = &[
         script: r#"
             "$root/examples/debian-source" tcc source; (cd source; ./configure --cc=gcc)
             for side in 1 2; do
-                make -C source -j2 tcc; mkdir -p $side/package; cp source/{tcc,libtcc.a} $side
+                make -C source -j2 tcc LDFLAGS= # Its own flags would strip the program.
+                mkdir -p $side/package; cp source/{tcc,libtcc.a} $side
                 cp source/{tcc,libtcc.a,*.h} $side/package
                 sed -i '/^ST_FUNC void gen_op(int op)/,/^redo:/ s/^redo:/    if (op == 9999) vswap();\n&/' source/tccgen.c
             done"#,
@@ -43,14 +44,15 @@ const PAIRS: &[Pair] = &[
         script: "for side in 1 2; do tar -C $side --sort=name -cJf $side/tcc.tar.xz package; done",
     },
     Pair {
-        what: "javac as a jar, with a string changed",
+        what: "javac as a jar, with a field changed",
         file: "javac.jar",
         function: "genMethod",
         script: r#"
             jdk=$(dirname "$(realpath "$(command -v javac)")")/..
             jimage extract --include 'regex:/jdk.compiler/.*' --dir classes "$jdk/lib/modules"
             cd classes/jdk.compiler; zip -qrX ../../1/javac.jar com
-            sed -i 's/limit\.locals/limit.frames/' com/sun/tools/javac/jvm/Gen.class
+            grep -q LimitParameters com/sun/tools/javac/jvm/Gen.class
+            sed -i s/LimitParameters/LimitDimensions/ com/sun/tools/javac/jvm/Gen.class
             zip -qrX ../../2/javac.jar com"#,
     },
     Pair {
