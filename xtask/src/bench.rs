@@ -76,6 +76,11 @@ const BENCHMARKS: &[Benchmark] = &[
         run: engine::tcc,
     },
     Benchmark {
+        name: "first-run",
+        about: "a fresh clone's first `cargo xtask bootstrap`, against the release's",
+        run: bootstrap::first_run,
+    },
+    Benchmark {
         name: "llvm-start",
         about: "lace-llvm's start-up, against clang's",
         run: llvm::start_up,

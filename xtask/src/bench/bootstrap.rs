@@ -6,10 +6,10 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use regex_lite::Regex;
-use xshell::cmd;
+use xshell::{Shell, cmd};
 
 use super::harness::{Bench, Contender, remove, report_time};
-use super::release::Release;
+use super::release::{self, Release};
 use crate::source_copy::SourceCopy;
 use crate::workspace::cargo;
 
@@ -110,6 +110,30 @@ pub fn against_release(bench: &Bench) -> Result<()> {
         old,
         Some(0.9),
     );
+    Ok(())
+}
+
+/// Clones hold what is committed, so this does not see other edits.
+pub fn first_run(bench: &Bench) -> Result<()> {
+    let (root, cargo) = (&bench.workspace.root, cargo());
+    let clone = |commit: &str| -> Result<Shell> {
+        let (shell, folder) = (Shell::new()?, bench.folder.join(commit));
+        cmd!(shell, "git clone {root} {folder}").output()?;
+        shell.change_dir(&folder);
+        cmd!(shell, "git checkout {commit}").output()?;
+        cmd!(shell, "{cargo} fetch").output()?;
+        shell.set_var("CARGO_TARGET_DIR", folder.join("target"));
+        shell.set_var("BOOTLACE_STORE", folder.join(".bootlace/store"));
+        Ok(shell)
+    };
+    let clones = [clone("HEAD")?, clone(release::COMMIT)?];
+    let contenders = clones.each_ref().map(|shell| {
+        Contender::new(cmd!(shell, "{cargo} xtask bootstrap"))
+            .after(|| Ok(cmd!(shell, "git clean -dfx").output().map(drop)?))
+    });
+    let [new, old] = bench.measure(1, contenders)?;
+    let what = "a fresh clone's first bootstrap, against the release's";
+    report_time(what, new, old, Some(0.7));
     Ok(())
 }
 

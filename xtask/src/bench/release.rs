@@ -8,7 +8,7 @@ use xshell::{Shell, cmd};
 
 use crate::workspace::{Workspace, cargo};
 
-const COMMIT: &str = "428c3f1";
+pub const COMMIT: &str = "428c3f1";
 
 pub struct Release {
     /// Its checkout, which lasts from one run to the next.
