@@ -13,7 +13,8 @@ const STAMP_FILE: &str = "bootlace.features";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Features {
-    /// What a plain bootstrap uses.
+    /// What a plain bootstrap uses. The engine and `lace0` are not optimised, which would take longer
+    /// than the bootstrap itself.
     Lean,
     /// All but `remote`.
     Everyday,
@@ -61,7 +62,14 @@ impl Features {
     /// For cargo.
     pub fn flags(self) -> &'static [&'static str] {
         match self {
-            Features::Lean => &["--no-default-features", "--features=bootlace/cli"],
+            Features::Lean => &[
+                "--no-default-features",
+                "--features=bootlace/cli",
+                "--config=profile.dev.package.bootlace.opt-level=0",
+                "--config=profile.dev.package.bootlace.incremental=false",
+                "--config=profile.dev.package.lace0.opt-level=0",
+                "--config=profile.dev.package.lace0.incremental=false",
+            ],
             Features::Everyday => &["--no-default-features", "--features=bootlace/local"],
             Features::All => &[],
         }
