@@ -242,6 +242,11 @@ impl Context {
                 other => other?,
             }
         }
+        self.open(project, options)
+    }
+
+    /// Opens a session, and tells the page what it is made from.
+    pub fn open(&self, project: Project, options: Options) -> Result<Session> {
         let session = Session::open(project, options)?;
         if let Some(record) = &self.listeners.record {
             record.set_session(&session);

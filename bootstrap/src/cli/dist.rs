@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::context::{Context, Outcome};
 use super::{render, signing_key};
-use crate::{Delivery, Proof, Release, ReleaseRequest, RemoteUse, Result, Session};
+use crate::{Delivery, Proof, Release, ReleaseRequest, RemoteUse, Result};
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
@@ -41,7 +41,7 @@ pub(super) fn run(context: &Context, arguments: Arguments) -> Result<Outcome> {
             options.reporter().note(note);
         }
     }
-    Ok(match Session::open(project, options)?.dist(&request)? {
+    Ok(match context.open(project, options)?.dist(&request)? {
         Delivery::Done(release) => Outcome::new(true, describe(&release), release),
         Delivery::Unproven(proof) => unproven(&proof, "released"),
     })

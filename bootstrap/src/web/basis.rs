@@ -5,6 +5,8 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
+#[cfg(feature = "web")]
+use super::trusted::Trusted;
 use crate::config::manifest::Scope;
 use crate::{Project, Result, Session, Settings, StageId, Tree};
 
@@ -17,6 +19,8 @@ pub(super) struct Basis {
     #[cfg_attr(not(feature = "web"), expect(dead_code))]
     sources: Option<Tree>,
     commit: Value,
+    #[cfg(feature = "web")]
+    trusted: Trusted,
 }
 
 impl Basis {
@@ -27,6 +31,8 @@ impl Basis {
             variables: variables(project, settings).unwrap_or_else(|_| settings.variables.clone()),
             sources: None,
             commit: Value::Null,
+            #[cfg(feature = "web")]
+            trusted: Trusted::default(),
         }
     }
 
@@ -63,6 +69,12 @@ impl Basis {
             .collect()
     }
 
+    /// Notes how the files stand that the run's `document` names.
+    #[cfg(feature = "web")]
+    pub fn end(&mut self, document: &Value) {
+        self.trusted = Trusted::of(document, &self.project.root);
+    }
+
     /// What has changed since: names of files, or a few words. What cannot be read has changed.
     #[cfg(feature = "web")]
     pub fn changes(&self, present: Result<(Project, Settings)>) -> Vec<String> {
@@ -86,6 +98,7 @@ impl Basis {
             (None, None) => {}
             _ => changes.push("the sources".to_owned()),
         }
+        changes.extend(self.trusted.changes());
         changes
     }
 }

@@ -7,6 +7,8 @@ pub mod gui;
 mod html;
 mod logs;
 mod record;
+#[cfg(feature = "web")]
+mod trusted;
 
 pub(crate) use html::report;
 pub(crate) use record::Record;

@@ -128,8 +128,12 @@ impl Record {
 
     /// `document` is what `--json` prints.
     pub fn end(&self, code: u8, document: &Value) {
-        self.progress.lock().unwrap().ending =
-            Some(json!({ "code": code, "document": document, "at": self.seconds() }));
+        let mut progress = self.progress.lock().unwrap();
+        #[cfg(feature = "web")]
+        if let Some(basis) = &mut progress.basis {
+            Arc::make_mut(basis).end(document);
+        }
+        progress.ending = Some(json!({ "code": code, "document": document, "at": self.seconds() }));
     }
 
     /// The run as it stands, less its first `known` events.

@@ -127,6 +127,7 @@ type Result = {
   seeds?: { name: string; digest: string }[];
   outside?: { folder: string; digest: string; files: Record<string, string> }[];
   other_tools?: string[];
+  missed_git?: string[];
   signatures?: { role: string; key: string; comment: string; dirty: boolean }[];
   unchecked_signatures?: string[];
   stages?: StageReport[];

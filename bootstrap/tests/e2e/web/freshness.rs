@@ -3,6 +3,7 @@
 use super::browser::TAB;
 use super::{bootstrapping, page_of};
 use crate::project::Project;
+use crate::release::{commit, releasable};
 
 #[test]
 #[ignore = "needs Chromium"]
@@ -55,4 +56,45 @@ fn a_verdict_is_out_of_date_while_what_it_rests_on_differs() {
     std::fs::remove_file(project.path("src/broken")).unwrap();
     page.sees("#verdict.plain h2", "Out of date: A step failed");
     page.has_only_refusals();
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn a_verdict_is_out_of_date_once_a_tool_or_an_outside_file_changes() {
+    let project = Project::toy_with("cat HEADER");
+    let header = project.outside("header.h");
+    project.replace("bootstrap.toml", "HEADER", header.to_str().unwrap());
+    project.add_keys("tools = ['assembler', 'true']");
+    project.write(&header, "");
+    project.write_program("../bin/assembler", "#!/bin/sh\n");
+    let Some((_gui, page)) = bootstrapping(&project) else {
+        return;
+    };
+    for (file, named) in [
+        ("../header.h", "header.h"),
+        ("../bin/assembler", "bin/assembler"),
+        ("../bin/true", "the tool true"),
+    ] {
+        page.sees("#verdict.good h2", "Fixpoint");
+        project.write_program(file, "#!/bin/sh\n# new\n");
+        page.sees("#verdict.plain h2", "Out of date: Fixpoint");
+        page.sees("#changes", named);
+        page.click("#start-bootstrap");
+    }
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn a_release_is_out_of_date_only_by_what_changed() {
+    let project = releasable();
+    project.replace("bootstrap.toml", "touch ", "git describe || true; touch ");
+    commit(&project);
+    let Some((_gui, page)) = page_of(&project) else {
+        return;
+    };
+    page.click("#start-dist");
+    page.sees("#missed-git", "build looked for .git");
+    project.write("src/new", "");
+    page.sees("#changes", "src/new");
+    assert_eq!(page.texts("#changes"), ["Changed since: src/new"]);
 }

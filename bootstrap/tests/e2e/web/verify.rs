@@ -42,6 +42,12 @@ fn a_compiler_a_folder_and_an_archive_are_verified() {
         page.sees("#materials", "the sources");
         page.sees("#materials", "stage 0");
     }
+    for file in ["../given", &archive] {
+        verify(&page, file);
+        page.sees("#verdict.good h2", "Verified");
+        project.write(file.replace("given", "given/toy"), "another");
+        page.sees("#verdict.plain h2", "Out of date: Verified");
+    }
     verify(&page, "LICENSE");
     page.sees("#verdict.bad h2", "Mismatch");
     page.sees("#differences .del", "terms");

@@ -31,6 +31,7 @@ export function verdictBanner(run, { offers }) {
   const { changes } = run;
   const { tone, title, summary, advice } = standing(run);
   const bisect = run.ending?.document.bisect;
+  const missedGit = run.ending?.document.missed_git ?? [];
   const started = run.started.toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
   const hasProducts = run.task === "bootstrap" && run.ending?.code === 0 && changes.length === 0;
   return h(
@@ -44,6 +45,7 @@ export function verdictBanner(run, { offers }) {
       changes.length > 0 && h("p", { id: "changes" }, h("strong", {}, "Changed since: "), prose(someOf(changes))),
       h("p.summary", {}, prose(summary)),
       hasProducts && products(run).map((line) => h("p.hint", {}, prose(line))),
+      missedGit.length > 0 && h("p", { id: "missed-git" }, prose(missedGitRemark(missedGit))),
       advice && h("p", {}, h("strong", {}, "Next: "), prose(advice)),
       bisect && h("p", { id: "bisected" }, h("strong", {}, "Bisect: "), prose(sentences(bisect))),
       offers && h("p.offers", { id: "offers" }, offers),
@@ -85,8 +87,16 @@ function outcome(run) {
     return { tone, title, summary: result.summary ?? "", advice: result.next_step };
   }
   if (code === 0) return { tone, ...achievement(run, result) };
+  if (result.differences?.length === 0)
+    return { tone, title: "Nothing was written", summary: "the fixpoint holds, but `--strict` allows no caveat" };
   const summary = "the stages differ, so nothing was written";
   return { tone, title: "No fixpoint", summary, advice: "Bootstrap finds out why" };
+}
+
+/** @param {string[]} steps */
+function missedGitRemark(steps) {
+  const names = someOf(steps.map((step) => `\`${step}\``));
+  return `${names} looked for \`.git\`, which no step can see, so a version taken from git is missing.`;
 }
 
 /** @param {Bisection} bisection */
