@@ -27,6 +27,7 @@ pub fn rebuild_independently(builder: &Builder, file: &Path, suspects: &[Digest]
         ));
     }
     builder.options.refuse_remote("verifying")?;
+    refuse_evidence(builder, file)?;
     evidence::discard(&builder.project, COMMAND)?;
     let refuse = |what: String| {
         let message = format!("{} cannot vouch for itself: {what}", file.display());
@@ -151,4 +152,20 @@ fn among<'a>(files: &'a Tree, digests: &[Digest]) -> impl Iterator<Item = (&'a s
     let files = files.iter();
     let files = files.filter_map(|(path, entry)| Some((path.as_str(), entry.digest()?)));
     files.filter(|(_, digest)| digests.contains(digest))
+}
+
+/// The files that the last `verify` kept make way for this one's, and `file` may be the only copy.
+pub fn refuse_evidence(builder: &Builder, file: &Path) -> Result<()> {
+    let kept = evidence::folder(&builder.project, COMMAND).canonicalize();
+    let (Ok(kept), Ok(place)) = (kept, file.canonicalize()) else {
+        return Ok(());
+    };
+    if !place.starts_with(kept) {
+        return Ok(());
+    }
+    let message = format!(
+        "{} lies in the folder that `verify` empties",
+        file.display()
+    );
+    Err(Error::usage(message).help("copy it elsewhere, and verify the copy"))
 }

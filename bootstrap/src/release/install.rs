@@ -43,6 +43,8 @@ pub struct Installation {
     pub files: Vec<String>,
     /// The new names of the files that were in the way.
     pub set_aside: Vec<PathBuf>,
+    /// The steps that looked for `.git`, which no step can see.
+    pub missed_git: Vec<String>,
     /// What the proof leaves open.
     #[serde(flatten)]
     pub audit: Audit,
@@ -96,7 +98,7 @@ pub fn install(builder: &Builder, request: &InstallRequest) -> Result<Delivery<I
         return Ok(Delivery::Unproven(proof));
     };
     check_repeats(builder, &proof, proven, &proof.equivalent)?;
-    note_missed_git(builder, [proven])?;
+    let missed_git = note_missed_git(builder, [proven])?;
     let stage = runnable(builder, proven)?;
     let wanted = stage.files.clone();
 
@@ -124,6 +126,7 @@ pub fn install(builder: &Builder, request: &InstallRequest) -> Result<Delivery<I
         prefix: folder.clone(),
         files: wanted.iter().map(|(path, _)| path.clone()).collect(),
         set_aside,
+        missed_git,
         audit: proof.audit,
     }))
 }

@@ -8,10 +8,11 @@ use crate::base::error::Result;
 use crate::build::Builder;
 use crate::build::stage::Stage;
 
+/// Gives their names.
 pub(super) fn note_missed_git<'a>(
     builder: &'a Builder,
     delivered: impl IntoIterator<Item = &'a Stage>,
-) -> Result<()> {
+) -> Result<Vec<String>> {
     let mut steps = BTreeSet::new();
     let stages = delivered.into_iter().chain(builder.finished_setup());
     for finished in stages.flat_map(|stage| &stage.actions) {
@@ -29,5 +30,5 @@ pub(super) fn note_missed_git<'a>(
             listed(steps.iter().map(|step| format!("the step `{step}`")))
         ));
     }
-    Ok(())
+    Ok(steps.into_iter().cloned().collect())
 }

@@ -98,6 +98,8 @@ pub struct Release {
     pub dirty: bool,
     /// The stages that it came from.
     pub stages: Vec<StageReport>,
+    /// The steps that looked for `.git`, which no step can see.
+    pub missed_git: Vec<String>,
     /// What the proof leaves open.
     #[serde(flatten)]
     pub audit: Audit,
@@ -148,11 +150,14 @@ fn release(builder: &Builder, request: &ReleaseRequest) -> Result<Delivery<Relea
         return Ok(Delivery::Unproven(Proof { audit, ..proof }));
     }
     let crosses = stages.iter().filter(|stage| stage.id.target().is_some());
-    note_missed_git(builder, crosses.chain([proven]))?;
+    let missed_git = note_missed_git(builder, crosses.chain([proven]))?;
     packages.push(Package::of_source(builder, &checkout)?);
     let key = request.signing_key.as_ref();
     key.map_or(Ok(()), |key| refuse_to_release(key, &packages))?;
-    write_release(builder, &packages, &checkout, &stages, audit, key).map(Delivery::Done)
+    write_release(
+        builder, &packages, &checkout, &stages, audit, missed_git, key,
+    )
+    .map(Delivery::Done)
 }
 
 fn dist_table(builder: &Builder) -> Result<&Dist> {
@@ -247,6 +252,7 @@ fn write_release(
     checkout: &Checkout,
     stages: &[Stage],
     audit: Audit,
+    missed_git: Vec<String>,
     key: Option<&SigningKey>,
 ) -> Result<Release> {
     let draft = Draft::new(builder)?;
@@ -283,6 +289,7 @@ fn write_release(
         archives,
         dirty: checkout.is_dirty(),
         stages: stages.iter().map(Stage::report).collect(),
+        missed_git,
         audit,
     })
 }

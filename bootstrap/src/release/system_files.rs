@@ -46,11 +46,14 @@ fn is_program(path: &Path) -> bool {
     path.metadata().is_ok_and(|file| file.mode() & 0o111 != 0)
 }
 
+/// `libc.so.6` is, but not `ld.so.cache`, which changes with every package that is installed.
 fn is_code(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     name.split('.')
         .skip(1)
-        .any(|part| CODE_EXTENSIONS.contains(&part))
+        .filter(|part| !part.starts_with(|letter: char| letter.is_ascii_digit()))
+        .last()
+        .is_some_and(|part| CODE_EXTENSIONS.contains(&part))
 }
 
 fn is_packaged(path: &Path) -> bool {

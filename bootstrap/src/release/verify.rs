@@ -24,7 +24,7 @@ use crate::build::stage::Stage;
 use crate::check::audit::audit;
 use crate::check::evidence;
 use crate::check::evidence::Evidence;
-use crate::check::independence::rebuild_independently;
+use crate::check::independence::{rebuild_independently, refuse_evidence};
 use crate::check::verify::verified;
 use crate::check::verify::without_fixpoint;
 use crate::check::verify::{
@@ -70,7 +70,10 @@ pub fn rebuild_and_compare(
         checkout.time = provenance.parameters().archive_time;
     }
     let (package, stages) = match &given.target {
-        None => (Package::of_source(builder, &checkout)?, Vec::new()),
+        None => {
+            refuse_evidence(builder, file)?;
+            (Package::of_source(builder, &checkout)?, Vec::new())
+        }
         Some(target) => {
             let proof = rebuild_independently(builder, file, &programs(builder, &given.files))?;
             if proof.proven().is_none() {
@@ -116,6 +119,10 @@ pub fn rebuild_and_compare(
             return Err(
                 Error::new(ErrorKind::Io, message).help("make room in $TMPDIR, and run again")
             );
+        }
+        // A name can promise a compiler, or another target's, that the archive does not hold.
+        if file.file_name() != Some(built.name.as_ref()) {
+            verification.summary += &format!(" as {}", built.name);
         }
         let dirty = checkout.is_dirty().then(|| {
             format!(

@@ -253,10 +253,9 @@ fn a_step_that_looks_for_git_in_vain_is_told_about() {
     project.replace("bootstrap.toml", "touch ", "git describe || true; touch ");
     project.run(&["bootstrap"]).exits(0);
     for command in [["dist", "--allow-dirty"], ["install", "--prefix=../prefix"]] {
-        project
-            .run(&command)
-            .exits(0)
-            .says("the step `build` looked for .git");
+        let run = Run::of(project.command(&command).arg("--json")).exits(0);
+        assert_eq!(run.json()["missed_git"], serde_json::json!(["build"]));
+        run.says("the step `build` looked for .git");
     }
 }
 

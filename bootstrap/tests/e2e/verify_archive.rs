@@ -177,3 +177,41 @@ fn a_match_with_a_dirty_tree_says_so() {
         .exits(0)
         .says("differs from its commit");
 }
+
+#[test]
+fn a_renamed_archive_is_verified_as_what_it_is() {
+    let project = released();
+    fs::copy(project.path(SOURCE), project.path("dist/toy-linux.tar.gz")).unwrap();
+    let run = project.run(&["verify", "dist/toy-linux.tar.gz"]);
+    run.exits(0).says("produce as toy-1.2.0-source.tar.gz");
+}
+
+#[test]
+fn an_archive_that_was_kept_as_evidence_is_not_lost_by_verifying_it() {
+    let project = released();
+    for archive in [&host_archive(), SOURCE] {
+        tamper(&project, archive, "sed -i s/terms/germs/ LICENSE");
+        project.run(&["verify", archive]).exits(1);
+        let kept = archive.replace("dist", ".bootlace/differences/verify/given");
+        let run = project.run(&["verify", &kept]);
+        run.exits(2).says("copy it elsewhere");
+        assert!(project.path(kept).is_file());
+    }
+}
+
+#[test]
+fn another_library_excuses_a_mismatch_but_another_loader_cache_does_not() {
+    let project = releasable();
+    let [cache, library] = ["ld.so.cache", "libm.so.6.1"].map(|name| project.outside(name));
+    let script = format!("cat {} {}; touch ", cache.display(), library.display());
+    project.replace("bootstrap.toml", "touch ", &script);
+    commit(&project);
+    project.write(&cache, "old");
+    project.write(&library, "old");
+    project.run(&["dist"]).exits(0);
+    tamper(&project, &host_archive(), "sed -i s/terms/germs/ LICENSE");
+    for (file, code) in [(cache, 1), (library, 2)] {
+        project.write(file, "new");
+        project.run(&["verify", &host_archive()]).exits(code);
+    }
+}
