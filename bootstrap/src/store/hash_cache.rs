@@ -96,6 +96,10 @@ impl HashCache {
         HashCache(self.0, cancel.clone())
     }
 
+    pub fn knows(&self, file: &Metadata) -> bool {
+        self.0.lock().unwrap().files.contains_key(&Stamp::of(file))
+    }
+
     pub fn save(&self, path: &Path) -> Result<()> {
         let known = self.0.lock().unwrap();
         if !known.has_grown {

@@ -73,6 +73,7 @@ impl Run<'_> {
                 .collect(),
             self.job.environment,
             &executor.store,
+            &executor.hashes,
         );
         let mut watch = None;
         let spawn_watched = |command: &mut Command| {
@@ -84,10 +85,7 @@ impl Run<'_> {
         let tracer = watch.map(Watch::finish);
         let ending = ending?;
         let tracer = tracer.expect("a command that ended was started");
-        Ok((
-            ending,
-            tracer.finish(&executor.project.root, &executor.hashes),
-        ))
+        Ok((ending, tracer.finish(&executor.project.root)))
     }
 
     pub(super) fn add_observation(

@@ -6,6 +6,7 @@
 mod outside;
 mod paths;
 mod processes;
+mod repeats;
 mod versions;
 mod written;
 
@@ -25,6 +26,7 @@ use crate::sys::watch::{Call, Descriptor, Observer, OpenMode, Task, interpreter_
 use outside::OutsideLog;
 use paths::{Found, Resolver};
 use processes::Processes;
+use repeats::Repeats;
 use versions::Versions;
 use written::Written;
 
@@ -40,6 +42,7 @@ pub struct Tracer {
     processes: Processes,
     versions: Versions,
     written: Written,
+    repeats: Repeats,
     /// The action's own output, which is the first process's.
     log: Option<PathBuf>,
     missed_git: bool,
@@ -60,14 +63,16 @@ impl Tracer {
         secrets: Vec<(String, String)>,
         environment: &Environment,
         store: &Arc<dyn Store>,
+        hashes: &Arc<HashCache>,
     ) -> Tracer {
         let intermediates = environment.keeps_intermediates.then(|| store.clone());
         Tracer {
             resolver: Resolver::default(),
-            outside: OutsideLog::new(folder),
+            outside: OutsideLog::new(folder, hashes.clone()),
             processes: Processes::new(secrets),
             versions: Versions::new(folder, intermediates),
             written: Written::new(folder, environment),
+            repeats: Repeats::default(),
             log: None,
             missed_git: false,
             gap: None,
@@ -75,12 +80,12 @@ impl Tracer {
     }
 
     /// Fails with the reason if something was missed. `root` is the project's folder.
-    pub fn finish(mut self, root: &Path, hashes: &HashCache) -> Result<Observation, String> {
+    pub fn finish(mut self, root: &Path) -> Result<Observation, String> {
         if let Some(gap) = self.gap {
             return Err(format!("a process {gap}"));
         }
         let outputs = self.versions.finish();
-        let (outside, changed) = self.outside.finish(root, hashes);
+        let (outside, changed) = self.outside.finish(root);
         let trace = Trace {
             processes: self.processes.list,
             files: self.versions.list,
@@ -274,6 +279,9 @@ impl Observer for Tracer {
         }
         // Until the first program runs, the calls are our own.
         let Some(process) = process else { return };
+        if !self.written.is_active() && self.repeats.is_repeat(process, &call) {
+            return;
+        }
         match call {
             Call::Run { .. } => {}
             Call::Open { path, mode } => {

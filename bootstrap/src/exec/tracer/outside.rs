@@ -6,12 +6,18 @@ use std::ffi::OsString;
 use std::fs::{self, Metadata};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::thread::{self, JoinHandle};
 
 use super::paths::Found;
+use crate::base::scan::FileDigests;
 use crate::config::search_path::search_path;
 use crate::exec::outside::{Depth, Outside, State, search, spell};
 use crate::exec::trace::is_of_kernel;
 use crate::store::hash_cache::{HashCache, Stamp};
+
+const LARGE: u64 = 4 << 20;
+const MOST_THREADS: usize = 16;
 
 pub struct OutsideLog {
     folder: PathBuf,
@@ -20,6 +26,8 @@ pub struct OutsideLog {
     /// The paths that the action wrote, and whether it left nothing of what they held.
     written: HashMap<OsString, bool>,
     programs: BTreeSet<String>,
+    hashes: Arc<HashCache>,
+    hashing: Vec<JoinHandle<()>>,
 }
 
 struct Look {
@@ -30,13 +38,15 @@ struct Look {
 }
 
 impl OutsideLog {
-    pub fn new(folder: &Path) -> OutsideLog {
+    pub fn new(folder: &Path, hashes: Arc<HashCache>) -> OutsideLog {
         OutsideLog {
             folder: folder.to_owned(),
             search_path: env::split_paths(&search_path()).collect(),
             looks: HashMap::new(),
             written: HashMap::new(),
             programs: BTreeSet::new(),
+            hashes,
+            hashing: Vec::new(),
         }
     }
 
@@ -75,6 +85,9 @@ impl OutsideLog {
             return;
         }
         let file = metadata.as_ref().filter(|metadata| metadata.is_file());
+        if let Some(file) = file.filter(|_| depth == Depth::Content) {
+            self.hash_ahead(path, file);
+        }
         let depth_now = if file.is_some() {
             Depth::Attributes
         } else {
@@ -92,6 +105,15 @@ impl OutsideLog {
         }
     }
 
+    /// Hashes a large file while the action runs, which often leaves a processor idle.
+    fn hash_ahead(&mut self, path: &Path, file: &Metadata) {
+        if file.len() >= LARGE && self.hashing.len() < MOST_THREADS && !self.hashes.knows(file) {
+            let (hashes, path, file) = (self.hashes.clone(), path.to_owned(), file.clone());
+            let thread = thread::Builder::new().spawn(move || _ = hashes.digest(&path, &file));
+            self.hashing.extend(thread);
+        }
+    }
+
     pub fn write(&mut self, path: &Path, replaces_all: bool) {
         if self.is_keyed(path) {
             *self.written.entry(path.into()).or_default() |= replaces_all;
@@ -103,7 +125,11 @@ impl OutsideLog {
     }
 
     /// Gives what the action depended on, and the paths that are no longer as it found them.
-    pub fn finish(mut self, root: &Path, hashes: &HashCache) -> (Outside, Vec<String>) {
+    pub fn finish(mut self, root: &Path) -> (Outside, Vec<String>) {
+        for thread in self.hashing {
+            _ = thread.join();
+        }
+        let hashes = &*self.hashes;
         let (mut outside, mut changed) = (Outside::default(), Vec::new());
         for (path, look) in self.looks {
             let is_written = self.written.contains_key(&path);

@@ -50,6 +50,11 @@ impl Written {
         }
     }
 
+    /// Whether it has to hear of every call.
+    pub fn is_active(&self) -> bool {
+        !matches!(self.time, Time::Real) || self.order.is_some()
+    }
+
     /// For every path that a call names. A time that the step chose itself is left alone.
     pub fn set_time(&self, Found { path, metadata }: &Found) {
         let Some(own) = metadata.as_ref().map(|file| file.mtime().cast_unsigned()) else {
