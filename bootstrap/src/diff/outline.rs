@@ -15,6 +15,9 @@ use super::{Change, FileDiff, Item, ItemKind, Nature, bytes, excerpt, model};
 /// Past this many parts, a file's outline would cost too much memory.
 pub const MOST_PARTS: usize = 250_000;
 
+/// A larger part is compared as bytes.
+pub const LARGEST_DECODED: u64 = 2 << 20;
+
 pub const MOST_ITEMS: usize = 20;
 
 const MOST_WHOLE_FUNCTIONS: usize = 1000;

@@ -5,8 +5,8 @@ version = 1
 name = "toy"
 sources = ["src"]
 compiler = "cc"
-stage0 = [{ run = "printf '#!/bin/sh\n' > $out/cc; chmod +x $out/cc; printf '\\0x' > $out/a.img" }]
-stage = [{ run = "$compiler; cp $compiler $out/cc; { cat $prev/a.img; printf x; } > $out/a.img" }]
+stage0 = [{ run = "cat src/cc > $out/cc; chmod +x $out/cc; printf '\\0x' > $out/a.img" }]
+stage = [{ run = "$compiler src/cc > $out/cc; chmod +x $out/cc; { cat $prev/a.img; printf x; } > $out/a.img" }]
 
 [[convert]]
 files = ["*.img", "!raw/*"]
@@ -16,6 +16,7 @@ run = 'echo "$input"; sh src/dump "$input"'
 fn project() -> Bench {
     let bench = Bench::new();
     bench.write("bootstrap.toml", MANIFEST);
+    bench.write("src/cc", "#!/bin/sh\ncat \"$1\"\n");
     bench.write("src/dump", "echo \"size $(wc -c < \"$1\")\"");
     bench.run(r#"mkdir -p {a,b}/{lib,raw}; for f in lib/'$(x) y.img' raw/x.img; do printf '\0' > "a/$f"; printf '\0\0' > "b/$f"; done"#);
     bench

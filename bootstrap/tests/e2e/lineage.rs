@@ -508,6 +508,21 @@ fn a_folder_of_the_seeds_is_named() {
 }
 
 #[test]
+fn an_installed_copy_of_a_part_of_the_compiler_is_named() {
+    for start in ["exec", "exec sh"] {
+        let project = toy_built_by(
+            r#""$compiler" src/toy.sh > "$out/toy"; "$compiler" src/back.sh > "$out/back""#,
+        );
+        let installed = project.outside("libexec/back").display().to_string();
+        project.write_program(&installed, TOY_COMPILER);
+        project.write("src/back.sh", TOY_COMPILER);
+        let driver = format!("#!/bin/sh\n{start} {installed} \"$1\"\n");
+        project.write("src/toy.sh", driver);
+        has_caveat(&project, "needs-outside", &[&installed]);
+    }
+}
+
+#[test]
 fn an_outside_file_that_steps_read_and_write_is_named() {
     let project = Project::toy();
     let counter = project.outside("counter").display().to_string();

@@ -63,6 +63,7 @@ pub fn find(survey: &Survey) -> Vec<Concern> {
     }
     needed.extend(survey.origins(survey.core(), Place::Outside));
     needed.extend(copied_objects(survey, &ingredients));
+    needed.extend(installed_copies(survey));
     needed.retain(|path| !is_of_kernel(path.as_bytes()));
     let concern = |path| Concern::new(CaveatKind::NeedsOutside, path, "");
     needed.into_iter().map(concern).collect()
@@ -75,6 +76,21 @@ fn copied_objects<'a>(survey: &Survey<'a>, ingredients: &Nodes) -> impl Iterator
         .filter(|file| !files[*file].is_input && is_object(&files[*file].path));
     let origins = survey.origins(objects, Place::Outside).into_iter();
     origins.filter(|path| is_object(path) && !is_of_system(path))
+}
+
+/// What the compiler ran from outside, though its stage holds a file of that name. A driver with a
+/// fixed path finds the installed back end, and the stage's own is then built but never used.
+fn installed_copies<'a>(survey: &Survey<'a>) -> impl Iterator<Item = &'a str> {
+    let held = survey.subject.prev.files.iter();
+    let held: BTreeSet<&str> = held.map(|(path, _)| file_name(path)).collect();
+    let used = survey.used_by(|role| role == Role::Compiler, &[Use::Run, Use::Given]);
+    let files = used.into_iter().map(|file| &survey.graph.files[file]);
+    let copies = files.filter(move |file| {
+        file.is_input_in(Place::Outside)
+            && held.contains(file.name())
+            && !names::is_linked(file.extension())
+    });
+    copies.map(|file| file.path.as_str())
 }
 
 fn is_object(path: &str) -> bool {

@@ -26,12 +26,9 @@ pub use image::is_debug_section;
 pub use tables::with_tables;
 
 use super::blob::{Blob, Reader};
-use super::outline::{Content, Outline, Part, Role};
+use super::outline::{Content, LARGEST_DECODED, Outline, Part, Role};
 use super::{Format, ItemKind, Nature};
 use image::{Image, Section};
-
-/// A larger part is compared as bytes.
-const LARGEST_DECODED: u64 = 2 << 20;
 
 /// Sections that the assembler or linker computes from the others, by the start of their names.
 const DERIVED_SECTIONS: &[&str] = &[

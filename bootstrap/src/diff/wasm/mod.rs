@@ -15,7 +15,7 @@ use wasmparser::{
 
 use super::blob::Blob;
 use super::dwarf::Sections;
-use super::outline::{Content, MOST_PARTS, Outline, Part, Role};
+use super::outline::{Content, LARGEST_DECODED, MOST_PARTS, Outline, Part, Role};
 use super::{ItemKind, Nature, malformed};
 
 const LONGEST_NAME: usize = 1000;
@@ -90,12 +90,11 @@ impl<'a> Module<'a> {
         module.names.relocations.sort_unstable();
         for (place, body) in bodies.into_iter().enumerate() {
             let name = module.names.function(module.names.imported + place as u32);
-            module.add(
-                ItemKind::Function,
-                name,
-                Role::Sequence,
-                Source::Function(place, body),
-            );
+            let source = match body.as_bytes().len() as u64 {
+                ..=LARGEST_DECODED => Source::Function(place, body),
+                _ => Source::Bytes(body.range()),
+            };
+            module.add(ItemKind::Function, name, Role::Sequence, source);
         }
         Ok(module)
     }
