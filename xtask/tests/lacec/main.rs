@@ -3,6 +3,7 @@
 mod bitcode;
 mod cache;
 mod command_line;
+mod cores;
 mod debugger;
 mod errors;
 mod format;
