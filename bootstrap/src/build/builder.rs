@@ -25,7 +25,7 @@ use crate::exec::environment::Environment;
 use crate::exec::host_shell::HostShell;
 use crate::store::Store;
 use crate::store::hash_cache::HashCache;
-use crate::store::materialize::Materializer;
+use crate::store::materialize::{Materializer, contents};
 
 const DEFAULT_STORE_LIMIT_MB: u64 = 4096;
 const HASH_CACHE_FILE: &str = "stamps";
@@ -110,12 +110,16 @@ impl Builder {
 
     /// Makes `folder` hold exactly `tree`, whose files are in the store.
     pub fn write_tree(&self, tree: &Tree, folder: &Path) -> Result<()> {
-        let writer = Materializer {
+        self.writer()
+            .update(folder, contents(folder, &self.hashes), tree)
+    }
+
+    pub(super) fn writer(&self) -> Materializer<'_> {
+        Materializer {
             store: &*self.store,
             origin: None,
             attributes: None,
-        };
-        writer.update(folder, tree, &self.hashes)
+        }
     }
 
     /// Copies `files`, which lie in `folder`, into the store.

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 use std::sync::Arc;
+use std::thread;
 
 use super::Builder;
 use super::plan::Planner;
@@ -12,6 +13,7 @@ use crate::base::event::Event;
 use crate::base::ids::StageId;
 use crate::base::scan::scan;
 use crate::base::tree::{Entry, Tree};
+use crate::store::materialize::contents;
 
 /// Looks at a stage before its files are put in place, and gives it its lineage or refuses it.
 pub type Inspection<'a> = &'a dyn Fn(&mut Stage) -> Result<()>;
@@ -59,6 +61,31 @@ impl Builder {
     }
 
     fn try_build(&self, plan: &StagePlan, trust: Trust, inspect: Inspection) -> Result<Stage> {
+        let (folder, hashes) = (&plan.folder, &*self.hashes);
+        // With nothing to do, reading the folder takes about as long as finding the results.
+        let (stage, present) = thread::scope(|scope| {
+            let present = scope.spawn(|| contents(folder, hashes));
+            (self.run_steps(plan, trust, inspect), present.join())
+        });
+        let (stage, started) = stage?;
+        let present = match stage.actions.iter().all(|finished| finished.cached) {
+            true => present.expect("reading a folder does not panic"),
+            false => contents(folder, hashes),
+        };
+        self.writer().update(folder, present, &stage.files)?;
+        Ok(Stage {
+            seconds: self.reporter.now() - started,
+            ..stage
+        })
+    }
+
+    /// Gives the stage, which is not in its folder yet, and the time at which it was started.
+    fn run_steps(
+        &self,
+        plan: &StagePlan,
+        trust: Trust,
+        inspect: Inspection,
+    ) -> Result<(Stage, f64)> {
         let manifest = &self.project.manifest;
         let setup = match plan.id {
             StageId::Setup => None,
@@ -124,11 +151,7 @@ impl Builder {
             self.check_compiler(&stage)?;
         }
         inspect(&mut stage)?;
-        self.write_tree(&stage.files, &plan.folder)?;
-        Ok(Stage {
-            seconds: self.reporter.now() - started,
-            ..stage
-        })
+        Ok((stage, started))
     }
 
     pub(super) fn stage_of(&self, id: StageId, folder: &Path, files: Tree) -> Result<Stage> {

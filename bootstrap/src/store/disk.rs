@@ -97,10 +97,16 @@ impl DiskStore {
 
     fn note_added(&self, digest: &Digest, metadata: &fs::Metadata) {
         self.has_grown.store(true, Ordering::Relaxed);
-        self.checked
-            .lock()
-            .unwrap()
-            .insert(*digest, Stamp::of(metadata));
+        self.note_checked(digest, metadata);
+    }
+
+    fn note_checked(&self, digest: &Digest, metadata: &fs::Metadata) {
+        let stamp = Stamp::of(metadata);
+        self.checked.lock().unwrap().insert(*digest, stamp);
+    }
+
+    fn is_checked(&self, digest: &Digest, metadata: &fs::Metadata) -> bool {
+        self.checked.lock().unwrap().get(digest) == Some(&Stamp::of(metadata))
     }
 }
 
@@ -135,14 +141,14 @@ impl Store for DiskStore {
     fn open_file(&self, digest: &Digest) -> Option<File> {
         let path = self.path(digest);
         let file = File::open(&path).ok()?;
-        let stamp = Stamp::of(&file.metadata().ok()?);
-        if self.checked.lock().unwrap().get(digest) == Some(&stamp) {
+        let metadata = file.metadata().ok()?;
+        if self.is_checked(digest, &metadata) {
             return Some(file);
         }
         if Digest::of_copy(self.cancel.reader(&file), io::sink()).ok()? != *digest {
             return None;
         }
-        self.checked.lock().unwrap().insert(*digest, stamp);
+        self.note_checked(digest, &metadata);
         io::Seek::rewind(&mut &file).ok()?;
         Some(file)
     }
@@ -165,6 +171,10 @@ impl Store for DiskStore {
 
     fn move_in(&self, origin: &Path, digest: &Digest) -> Result<bool> {
         let path = self.path(digest);
+        // Stages mostly repeat each other's files, and ext4 writes out a file that replaces another.
+        if fs::metadata(&path).is_ok_and(|stored| self.is_checked(digest, &stored)) {
+            return Ok(true);
+        }
         // A second name for the file would be a way to change it in the store.
         let has_one_name = fs::metadata(origin).is_ok_and(|metadata| metadata.nlink() == 1);
         if !has_one_name || fs::rename(origin, &path).is_err() {

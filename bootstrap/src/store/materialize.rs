@@ -35,6 +35,12 @@ pub(crate) struct Attributes {
     pub reverse_order: bool,
 }
 
+/// What `folder` holds, if it is a folder and can be read.
+pub(crate) fn contents(folder: &Path, hashes: &HashCache) -> Option<Tree> {
+    let is_folder = fs::symlink_metadata(folder).is_ok_and(|metadata| metadata.is_dir());
+    is_folder.then(|| scan(folder, hashes).ok()).flatten()
+}
+
 impl Materializer<'_> {
     /// Creates `folder` with `entries` in it.
     pub fn create<'e>(
@@ -78,10 +84,9 @@ impl Materializer<'_> {
         Ok(())
     }
 
-    /// Makes `folder` hold exactly `tree`, and leaves alone the files that are right already.
-    pub fn update(&self, folder: &Path, tree: &Tree, hashes: &HashCache) -> Result<()> {
-        let is_folder = fs::symlink_metadata(folder).is_ok_and(|metadata| metadata.is_dir());
-        let Some(present) = is_folder.then(|| scan(folder, hashes).ok()).flatten() else {
+    /// Makes `folder` hold exactly `tree`, and leaves alone those of its [`contents`] that are right.
+    pub fn update(&self, folder: &Path, present: Option<Tree>, tree: &Tree) -> Result<()> {
+        let Some(present) = present else {
             files::remove(folder)?;
             files::create_parent(folder)?;
             return self.create(folder, tree.iter());

@@ -14,13 +14,14 @@ use crate::exec::shell::{BASH_FLAGS, bash};
 
 impl Run<'_> {
     pub(super) fn command(&self, folder: &ActionFolder) -> Result<Command> {
+        let bash = bash();
         let mut words = self
             .job
             .environment
             .wrapper
             .iter()
             .map(PathBuf::from)
-            .chain([bash()]);
+            .chain([bash.clone()]);
         let mut command = Command::new(words.next().unwrap_or_default());
         let mut variables = self.variables(folder.path());
         // Without it bash reads `/etc/passwd`, on which every result would then depend.
@@ -28,7 +29,7 @@ impl Run<'_> {
             true => "",
             false => "export -n SHELL; ",
         };
-        variables.entry("SHELL").or_insert_with(|| bash().into());
+        variables.entry("SHELL").or_insert(bash.into());
         // The shell does this set-up because a `pre_exec` hook would cost a copy of our address space.
         // The hold on the folder arrives as standard input, and moves to a descriptor that scripts leave alone.
         let script = format!(
