@@ -262,7 +262,9 @@ fn a_debugger_still_stops_at_a_breakpoint() {
     let script =
         "gdb -nx -batch -ex 'break main' -ex run $there/program | grep 'Breakpoint 1, .*main'";
     if has_tools(&["gcc", "gdb"]) {
-        runs_undisturbed("int main(void) {}", "gcc -xc source -o program", script);
+        // At its first start on a machine, gdb writes the bytecode of its Python modules.
+        let build = "gcc -xc source -o program; gdb -nx -batch -ex run program";
+        runs_undisturbed("int main(void) {}", build, script);
     }
 }
 

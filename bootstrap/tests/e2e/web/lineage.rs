@@ -59,8 +59,10 @@ fn a_box_opens_to_its_actions_and_an_action_to_its_processes() {
     page.sees("#verdict h2", "Fixpoint");
     let opens = |state: &str| {
         page.sees(".box.compiler", "toy");
-        page.sees(".box.sources", "3 .sh files");
-        page.sees(".box.by-compiler", "3 .s files");
+        // Only one of the three units goes into the compiler.
+        page.sees(".box.sources", "toy.sh");
+        page.sees(".box.sources", "2 .sh files");
+        page.sees(".box.by-compiler", "2 .s files");
         page.click(".box.by-compiler");
         page.sees("#group", "$out/a.s");
         page.click("#group button");
