@@ -323,6 +323,20 @@ fn a_runtime_written_by_hand_may_share_its_name_with_a_test() {
 }
 
 #[test]
+fn what_autoconf_made_for_the_tarball_is_no_stand_in() {
+    let rules = "CFLAGS = -include config.h\nmain.o backend.o: config.h\n\
+                 config.h: config.h.in\n\tsed s/undef/define/ $< > $@\n\
+                 config.h.in: configure.ac\n\tautoheader";
+    let Some(project) = with_rules(rules) else {
+        return;
+    };
+    let template = "/* config.h.in.  Generated from configure.ac by autoheader.  */\n#undef A\n";
+    project.write("configure.ac", "AC_INIT\n");
+    project.write("config.h.in", template);
+    is_clean(&project);
+}
+
+#[test]
 fn generated_code_that_names_its_source_is_found_without_make() {
     for (before, by, old) in [
         ("gcc -S backend.c -o old.s", "gcc", "old.s"),

@@ -176,6 +176,11 @@ pub fn is_build_file(extension: &str) -> bool {
     is_among(extension, BUILD_FILES)
 }
 
+/// A tarball ships what these give, so that its users need no Autoconf. None of that is compiled code.
+pub fn is_input_of_autotools(path: &str) -> bool {
+    is_among(file_name(path), "configure.ac configure.in Makefile.am")
+}
+
 /// Whether `program` can put any file into an object or a library.
 pub fn is_wrapper(program: &str) -> bool {
     is_among(plain_name(program), WRAPPERS)

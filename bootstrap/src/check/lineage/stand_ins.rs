@@ -104,6 +104,7 @@ impl<'a> Search<'a> {
         let is_product = names::is_object(kind) || self.output_kinds.contains(kind);
         self.passed_over.contains(path)
             && !(is_product || names::is_header(kind) || names::is_document(kind))
+            && !names::is_input_of_autotools(path)
     }
 
     /// The unused source that `path` says it was made from.
