@@ -90,13 +90,7 @@ impl Tools {
 
     /// Whether the seed is some of the files of a folder, or has its compiler at a stated place.
     pub(super) fn seed_is_selection(&self) -> bool {
-        let seed = self
-            .shell
-            .project
-            .manifest
-            .origin
-            .as_ref()
-            .map(Spanned::get_ref);
+        let seed = self.shell.project.manifest.seed_origin();
         seed.is_some_and(|seed| seed.files.is_some() || seed.compiler.is_some())
     }
 

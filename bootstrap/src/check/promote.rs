@@ -41,12 +41,7 @@ impl Promotion {
 
 /// The seed's place in the project, which need not exist yet.
 pub fn place(builder: &Builder) -> Result<(&Seed, PathBuf)> {
-    let seed = builder
-        .project
-        .manifest
-        .origin
-        .as_ref()
-        .map(|seed| seed.get_ref());
+    let seed = builder.project.manifest.seed_origin();
     seed.zip(builder.checked_in_seed()?).ok_or_else(|| {
         Error::usage("the manifest's seed is not a file or a folder of the project")
             .help("name the checked-in seed by its path, as in seed = \"./boot\"")

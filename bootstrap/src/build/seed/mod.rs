@@ -135,13 +135,7 @@ impl Builder {
 
     /// Looks for the seed without building or fetching it, and says what it found.
     pub fn examine_seed(&self) -> Result<Option<String>> {
-        let Some(seed) = self
-            .project
-            .manifest
-            .origin
-            .as_ref()
-            .map(|seed| seed.get_ref())
-        else {
+        let Some(seed) = self.project.manifest.seed_origin() else {
             return Ok(None);
         };
         if let Some(name) = &seed.revision {
@@ -205,12 +199,7 @@ impl Builder {
 
     /// The checked-in seed's files, by their paths in the project.
     pub fn checked_in_seed_files(&self) -> Result<Tree> {
-        let seed = self
-            .project
-            .manifest
-            .origin
-            .as_ref()
-            .map(|seed| seed.get_ref());
+        let seed = self.project.manifest.seed_origin();
         let Some((seed, path)) = seed.zip(self.checked_in_seed()?) else {
             return Ok(Tree::default());
         };

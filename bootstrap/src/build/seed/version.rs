@@ -25,13 +25,7 @@ impl Builder {
     }
 
     fn seed_version(&self) -> Result<Option<Version>> {
-        let Some(seed) = self
-            .project
-            .manifest
-            .origin
-            .as_ref()
-            .map(|seed| seed.get_ref())
-        else {
+        let Some(seed) = self.project.manifest.seed_origin() else {
             return Ok(None);
         };
         let Some(wanted) = seed.versions()? else {

@@ -243,6 +243,10 @@ impl Manifest {
         self.document.digest()
     }
 
+    pub(crate) fn seed_origin(&self) -> Option<&Seed> {
+        self.origin.as_ref().map(Spanned::get_ref)
+    }
+
     #[cfg(feature = "remote")]
     pub(crate) fn text(&self) -> &str {
         self.document.text()
