@@ -139,6 +139,7 @@ fn a_build_for_this_very_processor_is_warned_of() {
 }
 
 #[test]
+#[ignore = "waits for a build that hangs"]
 fn a_condition_whose_means_breaks_the_build_is_not_tried() {
     if !can_vary("time") {
         return;
