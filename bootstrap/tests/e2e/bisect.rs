@@ -122,6 +122,14 @@ fn a_bug_with_many_victims_has_the_first_of_them_named() {
 }
 
 #[test]
+fn a_mix_that_fails_on_another_input_has_the_same_fault() {
+    let last = "case $v0$v1$1 in wrongwrong*u03.sh) ;; \
+                wrongwrong* | *wrong*u03.sh) echo \"cannot compile $1\" >&2; exit 1;; esac";
+    let report = bisect(&planted(ONE_ACTION_PER_FILE, 4, last), &[], 1);
+    assert_eq!(units(&report), ["src/u00.sh"]);
+}
+
+#[test]
 fn a_command_that_passes_does_not_hide_a_stage_that_fails() {
     let project = planted(ONE_ACTION_PER_FILE, 4, CRASH);
     assert_eq!(

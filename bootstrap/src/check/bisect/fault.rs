@@ -356,10 +356,17 @@ fn renew(action: &mut Action, nonce: Option<&Entry>) {
     }
 }
 
-/// Process ids and addresses change from one run to the next, so the output's digits are left out.
+/// Leaves out what changes from one run to the next: the digits of process ids and addresses, and
+/// which of a step's inputs was the first to fail.
 fn failed(error: &Error) -> Outcome {
-    let tail = error.failure.as_ref().map_or("", |failure| &failure.tail);
-    let last = tail.lines().last().unwrap_or_default();
-    let last = last.replace(|letter: char| letter.is_ascii_digit(), "");
-    Outcome::Fails(format!("{}\n{}", error.message, last.replace(' ', "")))
+    let failure = error.failure.as_deref();
+    let tail = failure.map_or("", |failure| &failure.tail);
+    let mut last = tail.lines().last().unwrap_or_default().to_owned();
+    let mut message = error.message.clone();
+    if let Some(input) = failure.and_then(|failure| failure.action.input.as_deref()) {
+        message = message.replace(&format!(" {input}"), "");
+        last = last.replace(input.trim_start_matches("$out/"), "");
+    }
+    last.retain(|letter| !letter.is_ascii_digit() && letter != ' ');
+    Outcome::Fails(format!("{message}\n{last}"))
 }
