@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, ExitStatus};
 
 use anyhow::{Context, Result, ensure};
 use lace_llvm::Target;
@@ -255,7 +255,7 @@ impl Case<'_> {
         };
         ensure!(ended_well, "expected {wanted}, got {status}\n{stderr}");
         match trap {
-            Some(trap) => self.check_trap(trap, stderr)?,
+            Some(trap) => self.check_trap(trap, *status, stderr)?,
             None => ensure!(
                 !checks.is_empty() || stderr.is_empty(),
                 "unexpected stderr:\n{stderr}"
@@ -264,13 +264,14 @@ impl Case<'_> {
         pattern::check_all(checks, stderr).context("stderr")
     }
 
-    fn check_trap(&self, Trap { line, message }: &Trap, stderr: &str) -> Result<()> {
+    fn check_trap(&self, trap: &Trap, status: ExitStatus, stderr: &str) -> Result<()> {
+        let Trap { line, message } = trap;
         let name = self.file.file_name().unwrap_or_default().display();
         let place = Pattern::parse(&format!("{name}:[[@LINE]]"), *line)?;
         let reported = place.is_in(stderr)? && message.is_in(stderr)?;
         ensure!(
             reported,
-            "expected `{}` at {name}:{line}, got:\n{stderr}",
+            "expected `{}` at {name}:{line}, got {status}:\n{stderr}",
             message.text
         );
         Ok(())
