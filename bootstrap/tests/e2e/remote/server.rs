@@ -74,6 +74,8 @@ impl Server {
         let port = free_port();
         let process = Command::new(format!("{PROGRAMS}/buildbox-casd"))
             .env("PATH", format!("{PROGRAMS}:{}", env::var("PATH").unwrap()))
+            // It is killed, and cannot tidy up.
+            .env("TMPDIR", folder.path())
             .arg(format!("--bind=127.0.0.1:{port}"))
             .args(flags)
             .arg(folder.path())
