@@ -112,8 +112,8 @@ impl Builder {
 
     /// The same, unless they are built from an older revision. Nothing is run to get them.
     pub fn seed_taken_on_trust(&self) -> Result<Option<&SeedFiles>> {
-        match &self.project.manifest.origin {
-            Some(seed) if seed.get_ref().revision.is_some() => Ok(None),
+        match self.project.manifest.seed_origin() {
+            Some(seed) if seed.revision.is_some() => Ok(None),
             _ => self.seed_files(),
         }
     }

@@ -120,8 +120,8 @@ fn walk(builder: &Builder, mut role: &'static str, name: &str) -> Result<Vec<Lin
                 .help("name a commit whose manifest starts from an older one, or from a program"));
         }
         let project = check_out(builder, &commit).map_err(within(label(role, &name, &commit)))?;
-        let seed = project.manifest.origin.as_ref();
-        next = seed.and_then(|seed| seed.get_ref().revision.clone());
+        let seed = project.manifest.seed_origin();
+        next = seed.and_then(|seed| seed.revision.clone());
         links.push(Link {
             role,
             name,
