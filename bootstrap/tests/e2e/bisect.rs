@@ -130,6 +130,15 @@ fn a_mix_that_fails_on_another_input_has_the_same_fault() {
 }
 
 #[test]
+fn a_command_that_prints_its_process_id_fails_in_the_same_way_each_time() {
+    let last =
+        "case $1$v0$v1 in --say*wrong*) echo \"process $$ gave up\"; exit 1;; --say*) exit;; esac";
+    let project = planted(ONE_ACTION_PER_FILE, 4, last);
+    let report = bisect(&project, &["--command", r#""$compiler" --say"#], 1);
+    assert_eq!(units(&report), ["src/u00.sh"]);
+}
+
+#[test]
 fn a_command_that_passes_does_not_hide_a_stage_that_fails() {
     let project = planted(ONE_ACTION_PER_FILE, 4, CRASH);
     assert_eq!(

@@ -7,6 +7,7 @@ use std::{env, fs};
 
 use super::lab::{Lab, Step};
 use super::search::Outcome;
+use super::signature::Signature;
 use crate::base::ids::StageId;
 use crate::base::quote::quote;
 use crate::build::stage::Stage;
@@ -44,11 +45,6 @@ pub fn run(lab: &Lab, script: &str, stage: &Stage, limit: Option<Duration>) -> S
         return Ok(Outcome::Passes);
     }
     let printed = fs::read(log).unwrap_or_default();
-    let printed = String::from_utf8_lossy(&printed);
-    let last = printed.lines().last().map(|line| format!(": {line}"));
-    Ok(Outcome::Fails(format!(
-        "the command exits with {}{}",
-        String::from_utf8_lossy(&code),
-        last.unwrap_or_default()
-    )))
+    let [code, printed] = [&code, &printed].map(|bytes| String::from_utf8_lossy(bytes));
+    Ok(Outcome::Fails(Signature::of_command(&code, &printed)))
 }

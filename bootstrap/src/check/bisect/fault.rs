@@ -10,6 +10,7 @@ use super::good::Good;
 use super::lab::{Built, Lab, Step};
 use super::report::Bisection;
 use super::search::Outcome;
+use super::signature::Signature;
 use super::stages::Chain;
 use super::{BisectOptions, command};
 use crate::base::error::{Error, Result};
@@ -189,7 +190,7 @@ impl<'a> Case<'a> {
             let passes = || Ok(self.ask(&stage, Some(&self.nonce()?))? == Outcome::Passes);
             return Ok(match self.ever(passes)? {
                 true => Finding::Flaky,
-                false => Finding::GoodFails(how.lines().next().unwrap_or_default().to_owned()),
+                false => Finding::GoodFails(how.summary),
             });
         }
         let longest = patience(self.actions.iter().chain(&next_actions), 1);
@@ -295,7 +296,7 @@ impl<'a> Case<'a> {
         let is_own = matches!(self.symptom, Symptom::Build);
         let run = || match self.build(mix, nonce.filter(|_| is_own))? {
             Ok(stage) => self.ask(&stage, nonce),
-            Err(error) if is_own => Ok(failed(&error)),
+            Err(error) if is_own => Ok(Outcome::Fails(Signature::of_build(&error))),
             Err(error) => Ok(Outcome::Broken(format!(
                 "a mixed stage does not build ({})",
                 error.message
@@ -338,9 +339,9 @@ impl<'a> Case<'a> {
         };
         let manifest = &self.lab.builder.project.manifest;
         Ok(match (self.build_with(stage, id, nonce)?, &self.symptom) {
-            (Err(error), _) => failed(&error),
+            (Err(error), _) => Outcome::Fails(Signature::of_build(&error)),
             (Ok(next), Symptom::Differs(right)) if !compare(manifest, right, &next)?.is_empty() => {
-                Outcome::Fails(String::new())
+                Outcome::Fails(Signature::default())
             }
             (Ok(_), _) => Outcome::Passes,
         })
@@ -354,19 +355,4 @@ fn renew(action: &mut Action, nonce: Option<&Entry>) {
         let inputs = action.own_inputs.of_mut(Area::Prev);
         inputs.insert(format!("{FOLDER}/nonce"), nonce.clone());
     }
-}
-
-/// Leaves out what changes from one run to the next: the digits of process ids and addresses, and
-/// which of a step's inputs was the first to fail.
-fn failed(error: &Error) -> Outcome {
-    let failure = error.failure.as_deref();
-    let tail = failure.map_or("", |failure| &failure.tail);
-    let mut last = tail.lines().last().unwrap_or_default().to_owned();
-    let mut message = error.message.clone();
-    if let Some(input) = failure.and_then(|failure| failure.action.input.as_deref()) {
-        message = message.replace(&format!(" {input}"), "");
-        last = last.replace(input.trim_start_matches("$out/"), "");
-    }
-    last.retain(|letter| !letter.is_ascii_digit() && letter != ' ');
-    Outcome::Fails(format!("{message}\n{last}"))
 }

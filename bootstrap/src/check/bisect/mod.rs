@@ -21,6 +21,7 @@ mod lab;
 mod record;
 mod report;
 mod search;
+mod signature;
 mod stages;
 
 use std::iter;
@@ -38,6 +39,7 @@ use fault::{Case, Check};
 use lab::{Halt, Lab, Step};
 use record::Record;
 use search::{Finds, Outcome};
+use signature::Signature;
 use stages::Chain;
 
 const COMMAND: &str = "bisect";
@@ -168,14 +170,14 @@ fn solve(case: &Case) -> Step<Bisection> {
 fn believable(
     case: &Case,
     sets: Vec<Vec<usize>>,
-    signature: &str,
+    signature: &Signature,
 ) -> Step<Result<Vec<Vec<usize>>, String>> {
     if sets.len() == 1 {
         return Ok(Ok(sets));
     }
     let mut is_seen = false;
     for set in &sets {
-        is_seen |= matches!(case.try_calls(set)?, Outcome::Fails(how) if how == signature);
+        is_seen |= matches!(case.try_calls(set)?, Outcome::Fails(how) if how.is_like(signature));
     }
     let blamed: usize = sets.iter().map(Vec::len).sum();
     Ok(if !is_seen {

@@ -7,6 +7,8 @@
 use std::cell::RefCell;
 use std::collections::HashMap;
 
+use super::signature::Signature;
+
 /// One bug can hit any number of units, and a few of them are enough to find it.
 const MOST_SETS: usize = 4;
 /// So many of the other units are then tried alone, to see whether it is the mixing that fails.
@@ -17,8 +19,8 @@ pub const MOST_FAIL: &str = "most mixed builds fail, whichever units they take";
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Outcome {
     Passes,
-    /// The fault shows. Equal texts stand for failures that look alike.
-    Fails(String),
+    /// The fault shows.
+    Fails(Signature),
     /// The mix could not be tried, for this reason.
     Broken(String),
 }
@@ -135,7 +137,7 @@ mod tests {
         let finds = run::<()>(count, &|set| {
             tests.set(tests.get() + 1);
             Ok(match fails(set) {
-                true => Outcome::Fails(String::new()),
+                true => Outcome::Fails(Signature::default()),
                 false => Outcome::Passes,
             })
         });
