@@ -15,8 +15,10 @@ pub enum CaveatKind {
     StandIn,
     /// Object code among the sources went into the stage.
     Prebuilt,
-    /// The build asked for a grammar, and never read it.
+    /// The build asked for a grammar, or for what a stamp stands for, and never read it.
     Unread,
+    /// A shell wrote the compiler while it held old code, as well as what `$compiler` wrote.
+    Untraced,
     /// A file was copied from stage 0 into every stage.
     HandedDown,
     /// The compiler needs a library or a folder of the seed's.
@@ -35,7 +37,7 @@ pub enum CaveatKind {
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Concern {
     pub kind: CaveatKind,
-    /// What translated the file, or the source that it stood in for.
+    /// What translated the file, the source that it stood in for, or what it may have come from.
     pub other: String,
     /// A source's path, `$out/PATH`, or an absolute path.
     pub file: String,

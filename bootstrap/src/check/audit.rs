@@ -185,21 +185,32 @@ fn caveat_of(group: &[&Concern]) -> Caveat {
     let Concern { kind, other, .. } = group[0];
     let files: BTreeSet<&String> = group.iter().map(|concern| &concern.file).collect();
     let list = some_of(&files);
+    let others = group.iter().map(|concern| &concern.other);
+    let others: BTreeSet<&String> = others.filter(|other| !other.is_empty()).collect();
     let (what, remedy) = match kind {
         CaveatKind::Translated => (
             format!("{other} translated {list} in place of $compiler"),
             "Make the build use \"$compiler\" there",
         ),
-        CaveatKind::StandIn => {
-            let originals: BTreeSet<&String> = group.iter().map(|found| &found.other).collect();
-            (
-                format!(
-                    "{list} stood in for {}, from which nothing was built",
-                    some_of(originals)
+        CaveatKind::StandIn => (
+            match others.is_empty() {
+                true => {
+                    format!("the build did not remake {list}, though it has a command for that")
+                }
+                false => format!(
+                    "the build did not remake {list}, which stood in for {}",
+                    some_of(others)
                 ),
-                "Leave generated files out of `sources` with \"!\"",
-            )
-        }
+            },
+            "Leave generated files out of `sources` with \"!\"",
+        ),
+        CaveatKind::Untraced => (
+            format!(
+                "a shell wrote {list}, and may have taken it from {} in place of $compiler",
+                some_of(others)
+            ),
+            "Send the compiler's output straight to the file",
+        ),
         CaveatKind::Prebuilt => (
             format!("{list} went into the stage as object code, not built from source"),
             "Leave old objects out of `sources` with \"!\"",

@@ -11,7 +11,6 @@ use crate::release::{host_archive, releasable};
 const MAIN: &str = "int execvp(const char *, char **); char *backend(void);
 int main(int count, char **words) { words[0] = backend(); return execvp(words[0], words); }\n";
 const BACKEND: &str = "char *backend(void) { return \"tcc\"; }\n";
-const UTIL: &str = "translate() { grep -v '^# ' \"$1\"; }\n";
 const MAKEFILE: &str = "mycc: main.o backend.o\n\t$(CC) -o $@ $^\n";
 const MANIFEST: &str = r#"version = 1
 name = "mycc"
@@ -28,7 +27,7 @@ cp mycc "$out"
 "#;
 
 /// The C compiler, with more rules in its makefile.
-fn with_rules(rules: &str) -> Option<Project> {
+pub fn with_rules(rules: &str) -> Option<Project> {
     has_tools(&["gcc", "make", "tcc"]).then(|| {
         let project = Project::new();
         project.write("main.c", MAIN);
@@ -39,33 +38,20 @@ fn with_rules(rules: &str) -> Option<Project> {
     })
 }
 
-fn with_script(script: &str) -> Option<Project> {
+pub fn with_script(script: &str) -> Option<Project> {
     let project = with_rules("")?;
     project.replace("bootstrap.toml", "make CC=\"$compiler\"", script);
     Some(project)
 }
 
-fn toy_built_by(script: &str) -> Project {
+pub fn toy_built_by(script: &str) -> Project {
     let project = Project::toy();
     let script = format!("{script}\nchmod +x \"$out/toy\"");
     project.replace("bootstrap.toml", TOY_BUILD, &script);
     project
 }
 
-/// A compiler in two units, of which the second is loaded from `FOLDER/util.img`.
-fn in_two_units(folder: &str, script: &str) -> Project {
-    let project = toy_built_by(&format!(
-        "\"$compiler\" src/toy.sh > \"$out/toy\"\n{script}"
-    ));
-    let main = format!("#!/bin/sh\n. \"{folder}/util.img\"\ntranslate \"$1\"\n");
-    project.write("src/toy.sh", main);
-    project.write("src/util.sh", UTIL);
-    let first = r#"run = 'cp src/util.sh "$out/util.img"; install"#;
-    project.replace("bootstrap.toml", "run = 'install", first);
-    project
-}
-
-fn shell(project: &Project, script: &str) {
+pub fn shell(project: &Project, script: &str) {
     let mut command = std::process::Command::new("sh");
     Run::of(command.args(["-ec", script]).current_dir(project.root())).exits(0);
 }
@@ -79,7 +65,7 @@ pub fn is_clean(project: &Project) {
 
 /// Checks that there is this one caveat, also when all comes from the cache, and gives its message.
 #[track_caller]
-fn has_caveat(project: &Project, kind: &str, files: &[&str]) -> String {
+pub fn has_caveat(project: &Project, kind: &str, files: &[&str]) -> String {
     let [first, again] = [(); 2].map(|()| project.bootstrap().exits(0).json());
     assert_eq!(first["verdict"], "fixpoint");
     assert_eq!(first["caveat_details"], again["caveat_details"]);
@@ -115,6 +101,29 @@ fn the_compilers_output_may_take_any_way_into_the_next_compiler() {
     ] {
         is_clean(&toy_built_by(script));
     }
+}
+
+#[test]
+fn a_shell_that_holds_old_code_as_well_as_the_compilers_output_is_not_taken_on_trust() {
+    for (write, rival) in [
+        (r#"echo "$(cat "$compiler")""#, "$prev/toy"),
+        (r#"printf '%s\n' "$(< "$compiler")""#, "$prev/toy"),
+        (
+            r#"while IFS= read -r line; do echo "$line"; done < "$compiler""#,
+            "$prev/toy",
+        ),
+        (r#"echo "$(grep -v '^# ' src/toy.sh)""#, "src/toy.sh"),
+    ] {
+        let project = toy_built_by(&format!(
+            r#"text=$("$compiler" src/toy.sh); {write} > "$out/toy""#
+        ));
+        let message = has_caveat(&project, "untraced", &["$out/toy"]);
+        assert!(message.contains(&format!("from `{rival}`")), "{message}");
+    }
+    let script = r##"text=$("$compiler" - < src/toy.sh); printf '%s\n' "$text" "#$(cat src/VERSION)" > "$out/toy""##;
+    let project = toy_built_by(script);
+    project.write("src/VERSION", "1\n");
+    is_clean(&project);
 }
 
 #[test]
@@ -294,175 +303,12 @@ fn a_build_script_may_be_in_the_compilers_language_and_run_through_a_shim() {
 }
 
 #[test]
-fn an_old_output_is_named_though_its_source_is_imported() {
-    let script = r#"[ -e src/util.img ] || "$compiler" src/util.sh > src/util.img
-                    "$compiler" src/toy.sh > toy.img; cp src/util.img "$out""#;
-    let project = in_two_units("${0%/*}", script);
-    let main = project.read("src/toy.sh") + ": < src/util.sh\n";
-    project.write("src/toy.sh", main);
-    is_clean(&project);
-    project.write("src/util.img", UTIL);
-    has_caveat(&project, "stand-in", &["src/util.img"]);
-}
-
-#[test]
-fn old_code_that_the_compiler_loads_in_place_of_its_stages_is_named() {
-    let project = in_two_units("./src", r#""$compiler" src/util.sh > "$out/util.img""#);
-    project.write("src/util.img", UTIL);
-    let message = has_caveat(&project, "stand-in", &["src/util.img"]);
-    assert!(message.contains("for `$prev/util.img`"), "{message}");
-}
-
-#[test]
-fn a_runtime_written_by_hand_may_share_its_name_with_a_test() {
-    let script = r#""$compiler" src/util.sh > u.img; cat u.img src/io.img > "$out/util.img""#;
-    let project = in_two_units("${0%/*}", script);
-    project.write("src/io.img", "true\n");
-    project.write("src/tests/io.sh", "garbage");
-    is_clean(&project);
-}
-
-#[test]
-fn what_autoconf_made_for_the_tarball_is_no_stand_in() {
-    let rules = "CFLAGS = -include config.h\nmain.o backend.o: config.h\n\
-                 config.h: config.h.in\n\tsed s/undef/define/ $< > $@\n\
-                 config.h.in: configure.ac\n\tautoheader";
-    let Some(project) = with_rules(rules) else {
-        return;
-    };
-    let template = "/* config.h.in.  Generated from configure.ac by autoheader.  */\n#undef A\n";
-    project.write("configure.ac", "AC_INIT\n");
-    project.write("config.h.in", template);
-    is_clean(&project);
-}
-
-#[test]
-fn generated_code_that_names_its_source_is_found_without_make() {
-    for (before, by, old) in [
-        ("gcc -S backend.c -o old.s", "gcc", "old.s"),
-        (
-            "touch parse.y; (echo '#line 1 \"parse.y\"'; cat backend.c) > y.tab.c",
-            "$compiler",
-            "y.tab.c",
-        ),
-        (
-            "touch gen.c; (echo '// Generated from gen.c.'; cat backend.c) > ops.c",
-            "$compiler",
-            "ops.c",
-        ),
-    ] {
-        let script = format!("\"$compiler\" -c main.c; {by} main.o {old} -o mycc");
-        let Some(project) = with_script(&script) else {
-            return;
-        };
-        shell(&project, before);
-        has_caveat(&project, "stand-in", &[old]);
-    }
-}
-
-#[test]
 fn a_seed_that_is_a_script_is_seen_to_translate() {
     let project = Project::toy_with(r#"seedcc src/runtime.sh > "$out/runtime""#);
     project.write_program(project.outside("bin/seedcc"), TOY_COMPILER);
     project.write("src/runtime.sh", "echo runtime\n");
     project.add_keys(r#"seed = "seedcc""#);
     has_caveat(&project, "translated", &["src/runtime.sh"]);
-}
-
-#[test]
-fn an_old_object_is_named_with_its_source() {
-    let Some(project) = with_rules("") else {
-        return;
-    };
-    shell(&project, "gcc -c backend.c");
-    let message = has_caveat(&project, "stand-in", &["backend.o"]);
-    assert!(message.contains("stood in for `backend.c`"), "{message}");
-    project.replace("bootstrap.toml", r#"["."]"#, r#"[".", "!*.o"]"#);
-    is_clean(&project);
-}
-
-#[test]
-fn an_old_library_is_named() {
-    let script = "\"$compiler\" main.c libold.a -o mycc";
-    let Some(project) = with_script(script) else {
-        return;
-    };
-    shell(&project, "gcc -c backend.c; ar rc libold.a *.o; rm *.o");
-    has_caveat(&project, "prebuilt", &["libold.a"]);
-}
-
-#[test]
-fn generated_code_is_named_with_the_source_that_nothing_read() {
-    for (original, kind, named) in [
-        ("backend.y", "stand-in", "backend.c"),
-        ("backend.c.in", "stand-in", "backend.c"),
-        ("spec/backend.tbl", "stand-in", "backend.c"),
-        ("grammar.y", "stand-in", "backend.c"),
-        ("ops.def", "stand-in", "backend.c"),
-    ] {
-        let Some(project) = with_rules(&format!("backend.c: {original}\n\tcp $< $@")) else {
-            return;
-        };
-        project.write(original, "garbage");
-        has_caveat(&project, kind, &[named]);
-    }
-}
-
-#[test]
-fn object_code_is_named_in_any_wrapping() {
-    for (pack, unpack, named) in [
-        ("tar czf old.tgz backend.o", "tar xzf old.tgz", "old.tgz"),
-        ("base64 backend.o > old", "base64 -d old > backend.o", "old"),
-        (
-            "cp backend.o blob.bin",
-            "cat blob.bin > backend.o",
-            "blob.bin",
-        ),
-    ] {
-        let script = format!("{unpack}; \"$compiler\" main.c backend.o -o mycc");
-        let Some(project) = with_script(&script) else {
-            return;
-        };
-        shell(&project, &format!("gcc -c backend.c; {pack}; rm backend.o"));
-        has_caveat(&project, "prebuilt", &[named]);
-    }
-}
-
-#[test]
-fn a_target_that_make_takes_for_up_to_date_is_named_whatever_its_name() {
-    for (prerequisites, before) in [
-        ("part.c", "cp backend.c part.c; echo garbage >> part.c"),
-        (
-            "gen.c",
-            "echo garbage > gen.c; echo '/* Do not edit. */' >> backend.c",
-        ),
-    ] {
-        let Some(project) = with_rules(&format!("backend.c: {prerequisites}\n\tfalse")) else {
-            return;
-        };
-        shell(&project, before);
-        has_caveat(&project, "stand-in", &["backend.c"]);
-        let in_copy = "mkdir b; cp -p *.c Makefile b; cd b; make";
-        project.replace("bootstrap.toml", "make", in_copy);
-        has_caveat(&project, "stand-in", &["backend.c"]);
-    }
-}
-
-#[test]
-fn prerequisites_that_a_build_does_not_need_are_no_finding() {
-    for rules in [
-        "main.o: $(wildcard src/*)",
-        "backend.o: src/win32.c src/x.h",
-    ] {
-        let Some(project) = with_rules(&format!("{rules}\nCFLAGS = -include src/a.h")) else {
-            return;
-        };
-        project.write("src/a.h", "");
-        for unused in ["b.py", "notes.txt", "win32.c", "x.h"] {
-            project.write(format!("src/{unused}"), "garbage");
-        }
-        is_clean(&project);
-    }
 }
 
 #[test]

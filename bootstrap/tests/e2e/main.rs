@@ -34,6 +34,7 @@ mod seeds;
 mod setup;
 mod signing;
 mod stamps;
+mod stand_ins;
 mod store;
 mod tcc;
 mod verdicts;

@@ -2,12 +2,14 @@
 
 use std::collections::BTreeSet;
 
+use super::captured;
 use super::flows::{Edge, Node, files_among};
 use super::graph::Place;
 use super::names;
 use super::roles::Role;
 use super::survey::{Strength, Survey};
 use super::translators::Translation;
+use crate::base::caveat::Concern;
 use crate::base::error::{Error, Result};
 use crate::base::ids::StageId;
 use crate::base::text::some_of;
@@ -26,7 +28,8 @@ pub fn never_ran(stage: &StageId) -> Error {
     .help(format!("{USE_THE_COMPILER}; {REMOVE_OLD_FILES}"))
 }
 
-pub fn check(survey: &Survey, translations: &[Translation]) -> Result<()> {
+/// Refuses a stage for which the answer is no, and gives the doubts about one for which it may be yes.
+pub fn check(survey: &Survey, translations: &[Translation]) -> Result<Vec<Concern>> {
     let stage = survey.subject.stage;
     let refuse = |what: String| {
         let instead = made_instead(survey, translations);
@@ -65,13 +68,17 @@ pub fn check(survey: &Survey, translations: &[Translation]) -> Result<()> {
         let theirs: BTreeSet<&str> = rivals.map(|found| found.source).collect();
         !theirs.is_empty() && (!direct.contains(&node) || own_sources(survey).is_subset(&theirs))
     };
-    if !wanted.into_iter().any(is_compiled) || survey.program().is_some_and(is_displaced) {
+    if !wanted.iter().copied().any(is_compiled) || survey.program().is_some_and(is_displaced) {
         return refuse(format!(
             "the compiler that {} left, `{}`, does not come from what $compiler wrote",
             stage.id, stage.compiler
         ));
     }
-    Ok(())
+    let is_sure = |file: &usize| included.contains(&Node::File(*file));
+    Ok(match wanted.iter().any(is_sure) {
+        true => Vec::new(),
+        false => captured::rivals(survey, &wanted, &loose),
+    })
 }
 
 /// Whether no process was started on `$compiler`, as its program or its script.
@@ -133,11 +140,7 @@ fn own_sources<'a>(survey: &Survey<'a>) -> BTreeSet<&'a str> {
 fn is_copy(survey: &Survey, file: usize) -> bool {
     let is_open = |edge: &Edge| survey.is_firm(edge) && !survey.is_own(edge.from);
     let parts = survey.flows.before([Node::File(file)], is_open);
-    files_among(&parts).any(|part| {
-        let part = &survey.graph.files[part];
-        let is_code = survey.is_own_language(part.extension()) || survey.subject.is_named(part);
-        part.is_input && (part.is_binary || is_code)
-    })
+    files_among(&parts).any(|part| survey.is_old_code(part))
 }
 
 /// What the new compiler was made of in its place, as the end of a sentence.

@@ -151,6 +151,14 @@ impl File {
         names::extension(&self.path)
     }
 
+    /// As a message names it.
+    pub fn label(&self) -> String {
+        match self.place {
+            Place::In(area) => area.label(&self.path),
+            _ => self.path.clone(),
+        }
+    }
+
     pub fn is_input_in(&self, place: Place) -> bool {
         self.is_input && self.place == place
     }

@@ -180,12 +180,9 @@ fn thin_out(members: &mut Members, kind: GroupKind, most: usize) {
 }
 
 fn of_files(graph: &Graph, kind: GroupKind, files: impl Iterator<Item = usize>) -> Group {
-    let label = |file: &File| match file.place {
-        Place::In(area) => Some(area.label(&file.path)),
-        Place::Scratch | Place::Outside => Some(file.path.clone()),
-        Place::Pipe => None,
-    };
-    let paths: BTreeSet<String> = files.filter_map(|file| label(&graph.files[file])).collect();
+    let files = files.map(|file| &graph.files[file]);
+    let files = files.filter(|file| file.place != Place::Pipe);
+    let paths: BTreeSet<String> = files.map(File::label).collect();
     let extensions: BTreeSet<&str> = paths.iter().map(|path| names::extension(path)).collect();
     let shared = extensions
         .first()

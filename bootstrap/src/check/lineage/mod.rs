@@ -4,12 +4,14 @@
 //! processes. Each question of the proof then has a file of its own. `derivation` retells it all
 //! for people, through `makers` and `groups`.
 
+mod captured;
 mod derivation;
 mod descent;
 mod flows;
 mod graph;
 mod groups;
 mod handed_down;
+mod makefile;
 mod makers;
 mod marks;
 mod memo;
@@ -19,6 +21,7 @@ mod outputs;
 mod prebuilt;
 mod prerequisites;
 mod roles;
+mod skipped;
 mod stand_ins;
 mod survey;
 mod translators;
@@ -115,7 +118,9 @@ fn examine(survey: &Survey) -> Result<Lineage> {
         return Ok(lineage);
     }
     let translations = translators::find(survey);
-    descent::check(survey, &translations)?;
+    lineage
+        .concerns
+        .extend(descent::check(survey, &translations)?);
 
     let stand_ins = stand_ins::find(survey);
     let standing_in: BTreeSet<&str> = stand_ins.iter().map(|found| &*found.file).collect();

@@ -17,7 +17,9 @@ use crate::exec::trace::Use;
 pub struct Prerequisites<'a> {
     survey: &'a Survey<'a>,
     /// The source behind each file that is one, or a plain copy of one.
-    copies: HashMap<usize, &'a str>,
+    pub copies: HashMap<usize, &'a str>,
+    /// The sources that were read, run, replaced or put into the stage.
+    pub used: BTreeSet<&'a str>,
     /// The sources that `make` or a shell asked about, and that nothing read or replaced.
     pub passed_over: BTreeSet<&'a str>,
 }
@@ -59,6 +61,7 @@ impl<'a> Prerequisites<'a> {
             survey,
             passed_over: &asked - &used,
             copies,
+            used,
         }
     }
 

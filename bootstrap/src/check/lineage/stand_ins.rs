@@ -7,7 +7,7 @@ use super::names::{self, extension, file_name, without_extension};
 use super::outputs::Outputs;
 use super::prerequisites::Prerequisites;
 use super::survey::Survey;
-use super::{marks, prebuilt};
+use super::{marks, prebuilt, skipped};
 use crate::base::caveat::{CaveatKind, Concern};
 use crate::exec::action::Area;
 
@@ -30,7 +30,10 @@ pub fn find(survey: &Survey) -> Vec<Concern> {
     };
     let originals = search.unused_originals();
     let prebuilt = prebuilt::find(survey, &search.ingredients, search.output_kinds);
+    let skipped = skipped::find(survey, &prerequisites, &search.ingredients);
     let mut stale = prerequisites.stale_targets(&search.ingredients);
+    // The order of `make`'s questions only suggests whose prerequisite a file is.
+    stale.retain(|_, origin| !skipped.targets.values().any(|known| known == origin));
     stale.extend(outputs.not_rebuilt(&search.ingredients));
     let passed_over = search.passed_over.iter().copied();
     let mut passed_over = passed_over.filter(|path| survey.is_own_language(extension(path)));
@@ -55,6 +58,8 @@ pub fn find(survey: &Survey) -> Vec<Concern> {
             && let Some(original) = search.named_original(&file.path, &originals)
         {
             found.insert(&file.path, Some(original));
+        } else if let Some(original) = skipped.targets.get(&*file.path) {
+            found.insert(&file.path, Some(original));
         }
     }
     let shadowing = outputs.shadowing().into_iter();
@@ -69,14 +74,15 @@ pub fn find(survey: &Survey) -> Vec<Concern> {
     let explained: BTreeSet<&str> = found.values().flatten().copied().collect();
     let grammars = search.passed_over.iter();
     let grammars = grammars.filter(|path| names::is_grammar(extension(path)));
-    let grammars = grammars.filter(|path| !explained.contains(*path));
-    let grammars = grammars.map(|path| Concern::new(CaveatKind::Unread, path, ""));
+    let unread = grammars.chain(&skipped.behind_stamps);
+    let unread = unread.filter(|path| !explained.contains(*path));
+    let unread = unread.map(|path| Concern::new(CaveatKind::Unread, path, ""));
 
     let concerns = found.into_iter().map(|(path, original)| match original {
         Some(original) => Concern::new(CaveatKind::StandIn, path, original),
         None => Concern::new(CaveatKind::Prebuilt, path, ""),
     });
-    concerns.chain(shadowing).chain(grammars).collect()
+    concerns.chain(shadowing).chain(unread).collect()
 }
 
 impl<'a> Search<'a> {

@@ -91,6 +91,13 @@ impl<'a> Survey<'a> {
         self.language.contains(extension)
     }
 
+    /// Whether `file` was there before the stage, and could pass for the compiler or a part of it.
+    pub fn is_old_code(&self, file: usize) -> bool {
+        let file = &self.graph.files[file];
+        let is_code = self.is_own_language(file.extension()) || self.subject.is_named(file);
+        file.is_input && (file.is_binary || is_code)
+    }
+
     pub fn with_role(&self, wanted: impl Fn(Role) -> bool) -> impl Iterator<Item = usize> {
         (0..self.roles.len()).filter(move |process| wanted(self.roles[*process]))
     }

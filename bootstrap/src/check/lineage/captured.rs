@@ -1,0 +1,38 @@
+//! Could a shell that captured the compiler's output have written old code in its place?
+
+use super::flows::{Edge, Link, Node, Nodes, files_among};
+use super::graph::Place;
+use super::names::Program;
+use super::survey::{READS, Strength, Survey};
+use crate::base::caveat::{CaveatKind, Concern};
+use crate::exec::trace::Use;
+
+/// For `files` that come from the compiler only through a shell. `reached` is all that its output can have got to.
+pub fn rivals(survey: &Survey, files: &[usize], reached: &Nodes) -> Vec<Concern> {
+    let graph = survey.graph;
+    let is_shell = |node: Node| matches!(node, Node::Process(id) if matches!(graph.processes[id].program, Program::Shell | Program::Make));
+    let is_on_the_way = |edge: &Edge| {
+        reached.contains(&edge.from)
+            && !survey.is_own(edge.from)
+            && survey.strength(edge) != Strength::None
+    };
+    let is_taken_in = |edge: &Edge| match (edge.from, edge.link) {
+        (Node::File(file), Link::Used(how)) if is_shell(edge.to) => {
+            // What a shell is given is its script, or the output of a command.
+            let is_script = how == Use::Given && graph.files[file].place != Place::Pipe;
+            READS.contains(&how) && !is_script
+        }
+        _ => survey.is_carried(edge) && !survey.is_own(edge.from),
+    };
+    let mut concerns = Vec::new();
+    for &file in files {
+        let way = survey.flows.before([Node::File(file)], is_on_the_way);
+        let shells = way.into_iter().filter(|node| is_shell(*node));
+        let held = survey.flows.before(shells, is_taken_in);
+        for rival in files_among(&held).filter(|held| survey.is_old_code(*held)) {
+            let [file, rival] = [file, rival].map(|id| graph.files[id].label());
+            concerns.push(Concern::new(CaveatKind::Untraced, &file, &rival));
+        }
+    }
+    concerns
+}
