@@ -107,7 +107,7 @@ fn the_compilers_output_may_take_any_way_into_the_next_compiler() {
 fn a_shell_that_holds_old_code_as_well_as_the_compilers_output_is_not_taken_on_trust() {
     for (write, rival) in [
         (r#"echo "$(cat "$compiler")""#, "$prev/toy"),
-        (r#"printf '%s\n' "$(< "$compiler")""#, "$prev/toy"),
+        (r#"printf '%s\n' "$(< src/old.txt)""#, "src/old.txt"),
         (
             r#"while IFS= read -r line; do echo "$line"; done < "$compiler""#,
             "$prev/toy",
@@ -117,6 +117,7 @@ fn a_shell_that_holds_old_code_as_well_as_the_compilers_output_is_not_taken_on_t
         let project = toy_built_by(&format!(
             r#"text=$("$compiler" src/toy.sh); {write} > "$out/toy""#
         ));
+        project.write("src/old.txt", TOY_COMPILER);
         let message = has_caveat(&project, "untraced", &["$out/toy"]);
         assert!(message.contains(&format!("from `{rival}`")), "{message}");
     }

@@ -1,6 +1,7 @@
 //! Old objects and generated code among the sources, and files that only look like such.
 
 use crate::lineage::{has_caveat, is_clean, shell, toy_built_by, with_rules, with_script};
+use crate::machine::has_tools;
 use crate::project::Project;
 
 const UTIL: &str = "translate() { grep -v '^# ' \"$1\"; }\n";
@@ -186,10 +187,11 @@ fn a_source_that_a_rule_makes_is_named_without_any_mark() {
     for (rules, original) in [
         ("backend.c: gen.c\n\t$(CC) -o gen $<; ./gen > $@", "gen.c"),
         ("B = ./\n$Bbackend.c: a.h x86.md\n\tlburg $^ $@", "x86.md"),
-        ("back%.c: gen%.c\n\tfalse", "genend.c"),
+        ("back%.c: gen%.c\n\tgen", "genend.c"),
         ("backend.c:\n\t./mkbackend > $@", "mkbackend"),
+        ("backend.c: gen.c\n\t./gen > t; mv t ./backend.c", "gen.c"),
         // It is in use, but a change to it would not reach `backend.c`.
-        ("backend.c: a.h\n\tfalse", "a.h"),
+        ("backend.c: a.h\n\tgen $<", "a.h"),
     ] {
         let Some(project) = with_rules(&format!("CFLAGS = -include a.h\n{rules}")) else {
             return;
@@ -208,7 +210,7 @@ fn rules_are_found_in_a_makefile_that_was_configured() {
     let Some(project) = with_script(script) else {
         return;
     };
-    let rules = "VPATH = @srcdir@\n$(VPATH)/backend.c: gen.c\n\tfalse\n";
+    let rules = "VPATH = @srcdir@\n$(VPATH)/backend.c: gen.c\n\tgen\n";
     project.write("Makefile.in", project.read("Makefile") + rules);
     project.write("gen.c", "garbage");
     has_caveat(&project, "stand-in", &["backend.c"]);
@@ -216,10 +218,10 @@ fn rules_are_found_in_a_makefile_that_was_configured() {
 
 #[test]
 fn what_an_old_stamp_hides_is_named() {
-    let Some(project) = with_rules("backend.o: done\ndone: gen.c\n\tfalse") else {
+    let Some(project) = with_rules("backend.c: done ; @true\ndone: gen.c\n\tgen") else {
         return;
     };
-    project.write("done", "");
+    project.write("done", "timestamp\n");
     project.write("gen.c", "garbage");
     has_caveat(&project, "unread", &["gen.c"]);
 }
@@ -245,7 +247,13 @@ fn a_source_that_a_script_would_make_is_named() {
 fn a_rule_that_ran_or_that_makes_nothing_is_no_finding() {
     for rules in [
         "a.h: linux/win32.c\n\t@touch $@",
-        "a.h:\n\t@echo run configure; exit 1",
+        "a.h:\n\t@echo 'missing; run configure'; exit 1",
+        "a.h: $(wildcard .git/HEAD)\n\tgit describe > $@",
+        "a.h:\n\tgit submodule update --init",
+        "a.h: FORCE\n\ttrue > new; install -C -m 644 new $@\nFORCE:",
+        "main.o: linux/a.h\nCFLAGS += -include linux/a.h\n$(TESTS)/a.h:\n\tgen > $@",
+        "$(GENERATED): %.h: %.c\n\tgen $< > $@\nmain.o: main.h\nCFLAGS += -include main.h",
+        "-include .depend\n.depend: linux/win32.c\n\tgcc -MM $^ > $@",
         "a.h: FORCE\n\ttr a b < linux/a.h > $@\nFORCE:",
         "a.h: FORCE\n\ttrue > new; cmp -s new $@ || mv new $@\nFORCE:",
         "main.o: b/a.h\nCFLAGS += -include b/a.h\nb/a.h:\n\tmkdir b; cp linux/a.h $@",
@@ -255,9 +263,38 @@ fn a_rule_that_ran_or_that_makes_nothing_is_no_finding() {
         else {
             return;
         };
-        project.write("a.h", "");
+        for empty in ["a.h", "main.h", ".depend"] {
+            project.write(empty, "");
+        }
         project.write("linux/a.h", "\n");
         project.write("linux/win32.c", "garbage");
         is_clean(&project);
     }
+}
+
+#[test]
+fn a_target_that_is_touched_after_its_generator_was_built_is_named() {
+    let Some(project) = with_rules("backend.c: gen\n\t./gen > $@") else {
+        return;
+    };
+    project.write("gen.c", "int main(void) { return 1; }");
+    let make = "make gen CC=\"$compiler\"; touch backend.c; make";
+    project.replace("bootstrap.toml", "make", make);
+    let message = has_caveat(&project, "stand-in", &["backend.c"]);
+    assert!(message.contains("though it has a command"), "{message}");
+}
+
+#[test]
+fn a_source_that_cmake_would_make_is_named() {
+    let script = r#"cmake -B b -DCC="$compiler"; make -C b"#;
+    let Some(project) = with_script(script).filter(|_| has_tools(&["cmake"])) else {
+        return;
+    };
+    let lists =
+        "cmake_minimum_required(VERSION 3.10)\nproject(mycc NONE)\nset(S ${CMAKE_SOURCE_DIR})
+        add_custom_command(OUTPUT ${S}/backend.c COMMAND ./gen DEPENDS gen.c)
+        add_custom_target(cc ALL ${CC} ${S}/main.c ${S}/backend.c -o ${S}/mycc DEPENDS backend.c)";
+    project.write("CMakeLists.txt", lists);
+    project.write("gen.c", "garbage");
+    has_caveat(&project, "stand-in", &["backend.c"]);
 }

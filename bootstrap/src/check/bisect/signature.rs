@@ -49,7 +49,12 @@ impl Signature {
 fn plain_words(printed: &str) -> Vec<String> {
     let words = printed.lines().last().unwrap_or_default().split(' ');
     let words = words.map(|word| word.trim_matches(|letter: char| !letter.is_alphanumeric()));
-    let is_plain = |word: &&str| !word.is_empty() && word.chars().all(char::is_alphabetic);
+    let is_plain = |word: &&str| {
+        !word.is_empty()
+            && word
+                .chars()
+                .all(|letter| letter.is_alphabetic() || letter == '_')
+    };
     words.filter(is_plain).map(str::to_owned).collect()
 }
 

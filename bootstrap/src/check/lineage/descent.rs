@@ -77,7 +77,7 @@ pub fn check(survey: &Survey, translations: &[Translation]) -> Result<Vec<Concer
     let is_sure = |file: &usize| included.contains(&Node::File(*file));
     Ok(match wanted.iter().any(is_sure) {
         true => Vec::new(),
-        false => captured::rivals(survey, &wanted, &loose),
+        false => captured::doubts(survey, &wanted, &loose),
     })
 }
 

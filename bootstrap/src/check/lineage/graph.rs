@@ -38,6 +38,8 @@ pub struct File {
 pub struct Process {
     pub parent: Option<usize>,
     pub arguments: Vec<String>,
+    /// Where it started, spelt as in traces.
+    pub folder: String,
     pub uses: Vec<(Use, usize)>,
     /// What it was started as, without the folder.
     pub name: String,
@@ -61,6 +63,7 @@ impl Graph {
                 name: names::file_name(started_as).to_owned(),
                 uses: uses.collect(),
                 arguments: process.arguments,
+                folder: process.folder,
                 program: Program::Other,
             };
             process.program = self.program_of(&process);
@@ -149,6 +152,14 @@ impl File {
 
     pub fn extension(&self) -> &str {
         names::extension(&self.path)
+    }
+
+    /// As traces name it.
+    pub fn spelt(&self) -> String {
+        match self.place {
+            Place::In(area) => [area.folder(), "/", &self.path].concat(),
+            _ => self.path.clone(),
+        }
     }
 
     /// As a message names it.

@@ -11,7 +11,6 @@ mod flows;
 mod graph;
 mod groups;
 mod handed_down;
-mod makefile;
 mod makers;
 mod marks;
 mod memo;

@@ -50,7 +50,8 @@ const WRAPPERS: &str = "ar objcopy zip";
 const LINKERS: &str = "ld ld.bfd ld.gold ld.lld lld mold";
 /// Programs that spell a file's bytes as numbers, so that it can be embedded.
 const DUMPERS: &str = "hexdump od xxd";
-const COMPARERS: &str = "cmp diff";
+/// Commands that make no file out of another.
+const IDLE: &str = ": [ [[ cd chmod done echo exit false fi mkdir printf rm test touch true";
 const REPORTS: &str = "log sum trs";
 /// Folders whose sources are not the compiler's.
 const ASIDES: &str = "bench benchmarks demo demos doc docs example examples samples spec t test testdata tests testsuite";
@@ -109,20 +110,12 @@ pub fn is_dumper(program: &str) -> bool {
     is_among(program, DUMPERS)
 }
 
-pub fn is_comparer(program: &str) -> bool {
-    is_among(program, COMPARERS)
+pub fn is_idle(program: &str) -> bool {
+    is_among(program, IDLE)
 }
 
 pub fn is_loader(program: &str) -> bool {
     program.starts_with("ld-") || program.starts_with("ld.so")
-}
-
-/// The words of a command, without quotes and operators. A `>` ends a word.
-pub fn words(command: &str) -> impl Iterator<Item = &str> {
-    let words =
-        command.split(|letter: char| letter.is_whitespace() || "\"'`;&|<()".contains(letter));
-    let words = words.flat_map(|word| word.split_inclusive('>'));
-    words.filter(|word| !word.is_empty())
 }
 
 pub fn file_name(path: &str) -> &str {
@@ -187,6 +180,10 @@ pub fn may_generate(extension: &str) -> bool {
 
 pub fn is_build_file(extension: &str) -> bool {
     is_among(extension, BUILD_FILES)
+}
+
+pub fn is_cmake_script(path: &str) -> bool {
+    file_name(path) == "CMakeLists.txt" || extension(path) == "cmake"
 }
 
 /// A tarball ships what these give, so that its users need no Autoconf. None of that is compiled code.

@@ -33,7 +33,8 @@ pub fn find(survey: &Survey) -> Vec<Concern> {
     let skipped = skipped::find(survey, &prerequisites, &search.ingredients);
     let mut stale = prerequisites.stale_targets(&search.ingredients);
     // The order of `make`'s questions only suggests whose prerequisite a file is.
-    stale.retain(|_, origin| !skipped.targets.values().any(|known| known == origin));
+    let placed: BTreeSet<&&str> = skipped.targets.values().flatten().collect();
+    stale.retain(|_, origin| !placed.contains(&*origin));
     stale.extend(outputs.not_rebuilt(&search.ingredients));
     let passed_over = search.passed_over.iter().copied();
     let mut passed_over = passed_over.filter(|path| survey.is_own_language(extension(path)));
@@ -59,7 +60,7 @@ pub fn find(survey: &Survey) -> Vec<Concern> {
         {
             found.insert(&file.path, Some(original));
         } else if let Some(original) = skipped.targets.get(&*file.path) {
-            found.insert(&file.path, Some(original));
+            found.insert(&file.path, Some(original.unwrap_or_default()));
         }
     }
     let shadowing = outputs.shadowing().into_iter();

@@ -1,0 +1,110 @@
+//! Finds the sources that the build has a rule or a command to make, and took as they were.
+
+mod commands;
+mod makefile;
+mod namesakes;
+mod rules;
+mod script;
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use super::flows::{Node, Nodes, files_among};
+use super::graph::Process;
+use super::names::Program;
+use super::prerequisites::Prerequisites;
+use super::roles::Role;
+use super::survey::{READS, Survey};
+use crate::exec::trace::Use;
+use namesakes::Namesakes;
+
+#[derive(Default)]
+pub struct Skipped<'a> {
+    /// Each with the source that it is made from, if the rule or command names one.
+    pub targets: BTreeMap<&'a str, Option<&'a str>>,
+    /// The sources that nothing read, since an old stamp said that the work on them was done.
+    pub behind_stamps: BTreeSet<&'a str>,
+}
+
+struct Search<'a, 'b> {
+    survey: &'a Survey<'a>,
+    prerequisites: &'b Prerequisites<'a>,
+    ingredients: &'b Nodes,
+    /// The sources among the ingredients, each with the processes that read it to no effect.
+    kept: HashMap<&'a str, Vec<usize>>,
+    sources: Namesakes<'a, &'a str>,
+    found: Skipped<'a>,
+}
+
+pub fn find<'a>(
+    survey: &'a Survey<'a>,
+    prerequisites: &Prerequisites<'a>,
+    ingredients: &Nodes,
+) -> Skipped<'a> {
+    let source_of = |file| prerequisites.copies.get(&file).copied();
+    let kept = files_among(ingredients).filter_map(source_of);
+    let mut kept: HashMap<&str, Vec<usize>> = kept.map(|path| (path, Vec::new())).collect();
+    let readers = survey.with_role(|role| matches!(role, Role::Other | Role::Helper));
+    for reader in readers.filter(|reader| !ingredients.contains(&Node::Process(*reader))) {
+        for source in survey.graph.processes[reader]
+            .files(READS)
+            .filter_map(source_of)
+        {
+            kept.entry(source)
+                .and_modify(|readers| readers.push(reader));
+        }
+    }
+    let sources = survey.subject.sources.iter();
+    let mut search = Search {
+        survey,
+        prerequisites,
+        ingredients,
+        kept,
+        sources: Namesakes::of(sources.map(|(path, _)| (&**path, &**path))),
+        found: Skipped::default(),
+    };
+    search.in_makefiles();
+    search.in_scripts();
+    search.found
+}
+
+impl<'a> Search<'a, '_> {
+    fn processes(&self, program: Program) -> impl Iterator<Item = (usize, &'a Process)> + use<'a> {
+        let processes = self.survey.graph.processes.iter().enumerate();
+        processes.filter(move |(_, process)| process.program == program)
+    }
+
+    fn source_of(&self, file: usize) -> Option<&'a str> {
+        self.prerequisites.copies.get(&file).copied()
+    }
+
+    fn is_new(&self, file: usize) -> bool {
+        !self.survey.graph.files[file].is_input && self.source_of(file).is_none()
+    }
+
+    /// Whether `source` went into the stage, and was not found equal to a new version first.
+    /// That is done by a program such as `cmp`, or else by the generator itself.
+    fn is_stale(&self, source: &str, is_generator: impl Fn(&str) -> bool) -> bool {
+        let (graph, roles) = (self.survey.graph, &self.survey.roles);
+        let compares = |reader: &usize| {
+            let process = &graph.processes[*reader];
+            let given: Vec<usize> = process.files(&[Use::Given]).collect();
+            match (roles[*reader], process.program) {
+                (_, Program::Interpreter | Program::Shell) => given
+                    .first()
+                    .is_some_and(|script| is_generator(graph.files[*script].name())),
+                (Role::Helper, _) => is_generator(&process.name),
+                _ => given.len() == 2 && given.iter().any(|file| self.is_new(*file)),
+            }
+        };
+        let readers = self.kept.get(source);
+        readers.is_some_and(|readers| !readers.iter().any(compares))
+    }
+
+    /// `words` are those of what would have made `target`.
+    fn note<'w>(&mut self, target: &'a str, words: impl Iterator<Item = &'w str>) {
+        let origins = words.flat_map(|word| self.sources.named(word));
+        let origins = origins.filter(|origin| *origin != target);
+        let unread_first = origins.min_by_key(|path| self.prerequisites.used.contains(path));
+        self.found.targets.entry(target).or_insert(unread_first);
+    }
+}
