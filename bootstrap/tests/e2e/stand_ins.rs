@@ -231,7 +231,10 @@ fn a_source_that_a_script_would_make_is_named() {
     let build = "\"$compiler\" main.c backend.c -o mycc";
     let generate = "{ \"$compiler\" gen.c -o gen && ./gen > backend.c; }";
     for script in [
-        format!("{generate} || true; {build}"),
+        format!(
+            "{}{generate} || true; {build}",
+            "# A long step.\n".repeat(200)
+        ),
         format!("sh gen.sh; {build}"),
     ] {
         let Some(project) = with_script(&script) else {

@@ -19,6 +19,14 @@ enum Script<'a> {
 impl<'a> Search<'a, '_> {
     pub(super) fn in_scripts(&mut self) {
         let mut scripts: BTreeMap<Script, BTreeSet<&str>> = BTreeMap::new();
+        // A trace has only the start of a long script.
+        let actions = self.survey.subject.stage.actions.iter();
+        for script in actions.map(|finished| &finished.action.command.script) {
+            scripts.insert(
+                Script::Text(script, Area::Sources.folder()),
+                BTreeSet::new(),
+            );
+        }
         for (_, shell) in self.processes(Program::Shell) {
             let sources = |ways| shell.files(ways).filter_map(|file| self.source_of(file));
             let text = shell
