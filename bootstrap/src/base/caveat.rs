@@ -17,6 +17,8 @@ pub enum CaveatKind {
     Prebuilt,
     /// The build asked for a grammar, or for what a stamp stands for, and never read it.
     Unread,
+    /// The compiler failed on a source, and the build went on without it.
+    Failed,
     /// A shell wrote the compiler while it held old code, as well as what `$compiler` wrote.
     Untraced,
     /// A file was copied from stage 0 into every stage.

@@ -204,6 +204,10 @@ fn caveat_of(group: &[&Concern]) -> Caveat {
             },
             "Leave generated files out of `sources` with \"!\"",
         ),
+        CaveatKind::Failed => (
+            format!("the compiler failed on {list}, and the build went on"),
+            "Make the build stop at an error",
+        ),
         CaveatKind::Untraced => (
             format!(
                 "a shell wrote {list}, and may have taken it from {} in place of $compiler",

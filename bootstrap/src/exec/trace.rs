@@ -29,6 +29,9 @@ pub struct Process {
     pub folder: String,
     /// Each once, in the order in which they first happened.
     pub uses: Vec<(Use, usize)>,
+    /// Whether it did not exit with 0, and neither did a program that replaced it.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub has_failed: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]

@@ -149,6 +149,34 @@ fn ordinary_makefiles_have_no_caveat() {
 }
 
 #[test]
+fn a_source_that_the_compiler_fails_on_is_named_though_the_build_goes_on() {
+    let script = r#"make CC="$compiler"
+        for unit in lib/*.c have_x.c tests/bad.c; do "$compiler" -c $unit || true; done
+        "$compiler" -c lib/b.c -no-such-flag || "$compiler" -c lib/b.c
+        ar rc "$out/librt.a" ?.o"#;
+    let Some(project) = with_script(script) else {
+        return;
+    };
+    for meant_to_fail in ["have_x.c", "tests/bad.c"] {
+        project.write(meant_to_fail, "garbage");
+    }
+    project.write("lib/a.c", "int a;");
+    project.write("lib/b.c", "#include <stddef.h>\nint b;");
+    is_clean(&project);
+    project.write("lib/a.c", "garbage");
+    has_caveat(&project, "failed", &["lib/a.c"]);
+}
+
+#[test]
+fn a_compiler_that_a_signal_ends_has_failed() {
+    let project = Project::toy_with(r#""$compiler" src/rt.sh > "$out/rt" || true"#);
+    let crash = "case $1 in *rt.sh) kill -KILL $$;; esac\n";
+    project.write("src/toy.sh", format!("{TOY_COMPILER}{crash}"));
+    project.write("src/rt.sh", "echo runtime\n");
+    has_caveat(&project, "failed", &["src/rt.sh"]);
+}
+
+#[test]
 fn a_probe_that_another_compiler_builds_is_no_finding() {
     let script = "gcc probe.c -o probe; ./probe > /dev/null && echo '#define A' > config.h
                   make CC=\"$compiler -include config.h\"";

@@ -170,6 +170,7 @@ fn prerequisites_that_a_build_does_not_need_are_no_finding() {
     for rules in [
         "main.o: $(wildcard src/*)",
         "backend.o: src/win32.c src/x.h",
+        "backend.o: backend.c src/a.h src/b.py",
     ] {
         let Some(project) = with_rules(&format!("{rules}\nCFLAGS = -include src/a.h")) else {
             return;
@@ -192,6 +193,10 @@ fn a_source_that_a_rule_makes_is_named_without_any_mark() {
         ("backend.c: gen.c\n\t./gen > t; mv t ./backend.c", "gen.c"),
         // It is in use, but a change to it would not reach `backend.c`.
         ("backend.c: a.h\n\tgen $<", "a.h"),
+        (
+            "main.o: $(CURDIR)/backend.c\n$(CURDIR)/backend.c: a.h\n\tgen $<",
+            "a.h",
+        ),
     ] {
         let Some(project) = with_rules(&format!("CFLAGS = -include a.h\n{rules}")) else {
             return;
@@ -236,12 +241,14 @@ fn a_source_that_a_script_would_make_is_named() {
             "# A long step.\n".repeat(200)
         ),
         format!("sh gen.sh; {build}"),
+        format!("sh -ec '. ./gen.sh'; {build}"),
+        format!("perl gen.c backend.c || true; {build}"),
     ] {
         let Some(project) = with_script(&script) else {
             return;
         };
         project.write("gen.sh", format!("[ -f backend.c ] || {generate}"));
-        project.write("gen.c", "garbage");
+        project.write("gen.c", "garbage (");
         has_caveat(&project, "stand-in", &["backend.c"]);
     }
 }
@@ -252,6 +259,7 @@ fn a_rule_that_ran_or_that_makes_nothing_is_no_finding() {
         "a.h: linux/win32.c\n\t@touch $@",
         "a.h:\n\t@echo 'missing; run configure'; exit 1",
         "a.h: $(wildcard .git/HEAD)\n\tgit describe > $@",
+        "a.h:\n\tcp linux/a.h $@",
         "a.h:\n\tgit submodule update --init",
         "a.h: FORCE\n\ttrue > new; install -C -m 644 new $@\nFORCE:",
         "main.o: linux/a.h\nCFLAGS += -include linux/a.h\n$(TESTS)/a.h:\n\tgen > $@",

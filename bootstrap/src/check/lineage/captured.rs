@@ -12,7 +12,10 @@ use crate::exec::trace::Use;
 /// For `files` that come from the compiler only through a shell. `reached` is all that its output can have got to.
 pub fn doubts(survey: &Survey, files: &[usize], reached: &Nodes) -> Vec<Concern> {
     let graph = survey.graph;
-    let is_shell = |node: Node| matches!(node, Node::Process(id) if matches!(graph.processes[id].program, Program::Shell | Program::Make));
+    let is_shell = |node: Node| match node {
+        Node::Process(id) => matches!(graph.processes[id].program, Program::Shell | Program::Make),
+        Node::File(_) => false,
+    };
     let bears_output = |edge: &Edge| {
         reached.contains(&edge.from)
             && !survey.is_own(edge.from)

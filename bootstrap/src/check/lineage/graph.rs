@@ -44,6 +44,7 @@ pub struct Process {
     /// What it was started as, without the folder.
     pub name: String,
     pub program: Program,
+    pub has_failed: bool,
 }
 
 impl Graph {
@@ -64,6 +65,7 @@ impl Graph {
                 uses: uses.collect(),
                 arguments: process.arguments,
                 folder: process.folder,
+                has_failed: process.has_failed,
                 program: Program::Other,
             };
             process.program = self.program_of(&process);

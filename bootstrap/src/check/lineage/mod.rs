@@ -7,6 +7,7 @@
 mod captured;
 mod derivation;
 mod descent;
+mod failures;
 mod flows;
 mod graph;
 mod groups;
@@ -121,7 +122,8 @@ fn examine(survey: &Survey) -> Result<Lineage> {
         .concerns
         .extend(descent::check(survey, &translations)?);
 
-    let stand_ins = stand_ins::find(survey);
+    let ingredients = survey.ingredients(survey.products());
+    let stand_ins = stand_ins::find(survey, &ingredients);
     let standing_in: BTreeSet<&str> = stand_ins.iter().map(|found| &*found.file).collect();
     let translated = translations.iter();
     let translated = translated.filter(|found| !standing_in.contains(found.source));
@@ -129,6 +131,10 @@ fn examine(survey: &Survey) -> Result<Lineage> {
     concerns.extend(
         translated.map(|found| Concern::new(CaveatKind::Translated, found.source, &found.by)),
     );
+    // A generator that does not compile is named with the old file that it left in place.
+    let origins: BTreeSet<&String> = stand_ins.iter().map(|found| &found.other).collect();
+    let failures = failures::find(survey, &ingredients).into_iter();
+    concerns.extend(failures.filter(|found| !origins.contains(&found.file)));
     concerns.extend(stand_ins);
     concerns.extend(needs::find(survey));
     concerns.sort();

@@ -51,10 +51,13 @@ const LINKERS: &str = "ld ld.bfd ld.gold ld.lld lld mold";
 /// Programs that spell a file's bytes as numbers, so that it can be embedded.
 const DUMPERS: &str = "hexdump od xxd";
 /// Commands that make no file out of another.
-const IDLE: &str = ": [ [[ cd chmod done echo exit false fi mkdir printf rm test touch true";
+const IDLE: &str =
+    ": [ [[ cd chmod curl done echo exit false fi mkdir printf rm test touch true wget";
 const REPORTS: &str = "log sum trs";
 /// Folders whose sources are not the compiler's.
 const ASIDES: &str = "bench benchmarks demo demos doc docs example examples samples spec t test testdata tests testsuite";
+/// How the names start of what a build compiles only to see whether it can.
+const PROBES: &str = "check cmake conf feature have m4 probe test try";
 /// What a compiler only puts into its output.
 const LINKED: &str = "a h lib o obj";
 const C_COMPILERS: &str = "c++ cc clang clang++ g++ gcc tcc";
@@ -164,6 +167,15 @@ pub fn is_prose(extension: &str) -> bool {
 pub fn lies_aside(path: &str) -> bool {
     let mut folders = path.rsplit('/').skip(1);
     folders.any(|folder| is_among(folder, ASIDES))
+}
+
+pub fn is_probe(path: &str) -> bool {
+    let mut words = path.split(['/', '-', '_', '.']);
+    words.any(|word| {
+        PROBES
+            .split(' ')
+            .any(|start| word.to_lowercase().starts_with(start))
+    })
 }
 
 pub fn folder(path: &str) -> &str {

@@ -13,35 +13,37 @@ use crate::exec::action::Area;
 
 struct Search<'a> {
     survey: &'a Survey<'a>,
-    ingredients: Nodes,
+    ingredients: &'a Nodes,
     /// The extensions of what the compiler writes.
     output_kinds: &'a BTreeSet<&'a str>,
     passed_over: &'a BTreeSet<&'a str>,
 }
 
-pub fn find(survey: &Survey) -> Vec<Concern> {
+pub fn find(survey: &Survey, ingredients: &Nodes) -> Vec<Concern> {
     let prerequisites = Prerequisites::of(survey);
     let outputs = Outputs::of(survey);
     let search = Search {
         survey,
-        ingredients: survey.ingredients(survey.products()),
+        ingredients,
         output_kinds: &outputs.kinds,
         passed_over: &prerequisites.passed_over,
     };
     let originals = search.unused_originals();
-    let prebuilt = prebuilt::find(survey, &search.ingredients, search.output_kinds);
-    let skipped = skipped::find(survey, &prerequisites, &search.ingredients);
-    let mut stale = prerequisites.stale_targets(&search.ingredients);
+    let prebuilt = prebuilt::find(survey, ingredients, search.output_kinds);
+    let skipped = skipped::find(survey, &prerequisites, ingredients);
+    let mut stale = prerequisites.stale_targets(ingredients);
     // The order of `make`'s questions only suggests whose prerequisite a file is.
     let placed: BTreeSet<&&str> = skipped.targets.values().flatten().collect();
-    stale.retain(|_, origin| !placed.contains(&*origin));
-    stale.extend(outputs.not_rebuilt(&search.ingredients));
+    stale.retain(|_, origin| {
+        !placed.contains(&*origin) && !skipped.bystanders.contains(file_name(origin))
+    });
+    stale.extend(outputs.not_rebuilt(ingredients));
     let passed_over = search.passed_over.iter().copied();
     let mut passed_over = passed_over.filter(|path| survey.is_own_language(extension(path)));
     let skipped_source = passed_over.next();
 
     let mut found: BTreeMap<&str, Option<&str>> = BTreeMap::new();
-    for id in files_among(&search.ingredients) {
+    for id in files_among(ingredients) {
         let file = &survey.graph.files[id];
         if !file.is_source() {
             continue;

@@ -283,7 +283,13 @@ impl Observer for Tracer {
             return;
         }
         match call {
-            Call::Run { .. } => {}
+            Call::Run { .. }
+            | Call::Exit {
+                succeeds: false, ..
+            } => {}
+            Call::Exit {
+                ends_all_threads, ..
+            } => self.processes.succeed(task, process, ends_all_threads),
             Call::Open { path, mode } => {
                 let found = self.find(task, &path, mode.follows_link);
                 self.written.open(&found);

@@ -17,6 +17,8 @@ const SHORTEST_SECRET: usize = 4;
 
 pub struct Processes {
     pub list: Vec<Process>,
+    /// The first thread of each, which its forks do not share.
+    leaders: Vec<Task>,
     tasks: HashMap<Task, Seen>,
     /// The position of each use in its process's list.
     uses: HashMap<(u32, Use, u32), u32>,
@@ -40,6 +42,7 @@ impl Processes {
         secrets.retain(|(_, value)| value.len() >= SHORTEST_SECRET);
         Processes {
             list: Vec::new(),
+            leaders: Vec::new(),
             tasks: HashMap::new(),
             uses: HashMap::new(),
             named: HashSet::new(),
@@ -106,12 +109,28 @@ impl Processes {
             arguments: self.printable(arguments),
             folder,
             uses: Vec::new(),
+            // A process that a signal ends makes no call to say so.
+            has_failed: true,
         });
         let leader = self.identify(task).leader;
+        self.leaders.push(leader);
         self.tasks
             .entry(leader)
             .and_modify(|seen| seen.process = Some(process));
         process
+    }
+
+    /// `task`, which counts as `process`, is about to exit with 0.
+    pub fn succeed(&mut self, task: Task, process: usize, ends_all_threads: bool) {
+        let ending = match ends_all_threads {
+            true => self.identify(task).leader,
+            false => task,
+        };
+        let mut replaced = Some(process);
+        while let Some(process) = replaced.filter(|process| self.leaders[*process] == ending) {
+            self.list[process].has_failed = false;
+            replaced = self.list[process].parent;
+        }
     }
 
     fn printable(&self, arguments: &[OsString]) -> Vec<String> {

@@ -20,7 +20,7 @@ impl Repeats {
             Call::Open { path, mode } if !mode.writes && !mode.creates && !mode.truncates => {
                 (path, mode.follows_link, true)
             }
-            Call::List(_) => return false,
+            Call::List(_) | Call::Exit { .. } => return false,
             _ => {
                 self.seen.clear();
                 return false;

@@ -43,6 +43,9 @@ pub enum Kind {
     Symlink(Start),
     Create(Start),
     Remove(Start),
+    /// Ends a thread, and a process with it if that is its only one.
+    Exit,
+    ExitGroup,
     SetHandler,
     Ring,
     /// Changes what paths mean, or gets around them.
@@ -86,6 +89,8 @@ pub const CALLS: &[(Kind, [u32; 3])] = &[
     (Remove(Plain), [87, 10, NONE]),       // unlink
     (Remove(Plain), [84, 40, NONE]),       // rmdir
     (Remove(At), [263, 301, 35]),          // unlinkat
+    (Exit, [60, 1, 93]),                   // exit
+    (ExitGroup, [231, 252, 94]),           // exit_group
     (SetHandler, [13, 174, 134]),          // rt_sigaction
     (Ring, [425, 425, 425]),               // io_uring_setup
     (Remount, [161, 61, 51]),              // chroot
@@ -127,7 +132,7 @@ impl Request {
         }
     }
 
-    /// Nothing for a call that touches no file, or is about to fail on a bad pointer or descriptor.
+    /// Nothing for a call that tells nothing, or is about to fail on a bad pointer or descriptor.
     pub fn decode(&self) -> Option<Call> {
         self.try_decode().unwrap_or_else(|error| {
             let is_hidden = matches!(
@@ -181,6 +186,10 @@ impl Request {
             Symlink(start) => Call::Create(self.path(start, 1)?),
             Create(start) => Call::Create(self.path(start, 0)?),
             Remove(start) => Call::Remove(self.path(start, 0)?),
+            Exit | ExitGroup => Call::Exit {
+                succeeds: self.arguments[0] as u8 == 0,
+                ends_all_threads: kind == ExitGroup,
+            },
             Remount => Call::Obscure("changed its root or its mounts"),
             SetHandler => return self.restart_after_handler().map(|()| None),
             Ring => return Ok(None),

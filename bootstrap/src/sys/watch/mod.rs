@@ -49,6 +49,10 @@ pub enum Call {
     /// Makes a folder, a symbolic link or a named pipe.
     Create(PathBuf),
     Remove(PathBuf),
+    Exit {
+        succeeds: bool,
+        ends_all_threads: bool,
+    },
     /// Something after which the calls cannot be followed, in words that follow "a process".
     Obscure(&'static str),
 }

@@ -1,11 +1,12 @@
-//! The shell commands that would have replaced a source.
+//! The commands that would have replaced a source, had they run and succeeded.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::Search;
 use super::namesakes::join;
 use super::script::{self, Command};
-use crate::check::lineage::names::{Program, file_name};
+use crate::check::lineage::names::{Program, extension, file_name};
+use crate::check::lineage::survey::READS;
 use crate::exec::action::Area;
 use crate::exec::trace::Use;
 
@@ -29,49 +30,68 @@ impl<'a> Search<'a, '_> {
         }
         for (_, shell) in self.processes(Program::Shell) {
             let sources = |ways| shell.files(ways).filter_map(|file| self.source_of(file));
-            let text = shell
-                .arguments
-                .iter()
-                .skip_while(|word| *word != "-c")
-                .nth(1);
+            let is_flag = |word: &String| {
+                word.starts_with('-') && !word.starts_with("--") && word.ends_with('c')
+            };
+            let mut arguments = shell.arguments.iter();
+            let text = arguments.find(|word| is_flag(word)).and(arguments.next());
             let text = text.map(|text| Script::Text(text, &shell.folder));
-            for script in text
-                .into_iter()
-                .chain(sources(&[Use::Run, Use::Given]).map(Script::Source))
-            {
-                scripts
-                    .entry(script)
-                    .or_default()
-                    .extend(sources(&[Use::Probe]));
+            let loaded = sources(&[Use::Read]).filter(|path| extension(path) == "sh");
+            let files = sources(&[Use::Run, Use::Given]).chain(loaded);
+            for script in files.map(Script::Source).chain(text) {
+                let asked = scripts.entry(script).or_default();
+                asked.extend(sources(&[Use::Probe]));
             }
         }
-        // A command that ran has left a file of that name, in whichever folder.
-        let files = &self.survey.graph.files;
-        let made = (0..files.len()).filter(|file| self.is_new(*file));
-        let made: HashSet<&str> = made.map(|file| files[file].name()).collect();
-
         for (script, asked) in scripts {
-            let (text, folder) = match script {
+            let (text, mut folder) = match script {
                 Script::Text(text, folder) => (text.to_owned(), Some(folder)),
                 // It may hold commands for other occasions, so it must have asked about the file.
                 Script::Source(path) => (self.survey.subject.text_of(path), None),
             };
-            let is_meant = |word: &str, source: &str| {
-                let is_at = |folder| join(folder, word) == join(Area::Sources.folder(), source);
-                !made.contains(file_name(source))
-                    && (asked.contains(source) || folder.is_some_and(is_at))
-            };
-            text.lines().for_each(|line| self.in_line(line, is_meant));
+            for line in script::join_lines(&text).lines() {
+                let commands = script::commands(line);
+                folder = folder.filter(|_| !commands.iter().any(|command| command.runs("cd")));
+                self.in_line(commands, |word, source| {
+                    let is_at = |folder| join(folder, word) == join(Area::Sources.folder(), source);
+                    asked.contains(source) || folder.is_some_and(is_at)
+                });
+            }
         }
     }
 
-    fn in_line(&mut self, line: &str, is_meant: impl Fn(&str, &str) -> bool) {
+    /// A script that is given a source and never reads it was to write it.
+    pub(super) fn in_failed_generators(&mut self) {
+        for (_, script) in self
+            .processes(Program::Interpreter)
+            .filter(|(_, it)| it.has_failed)
+        {
+            let read = script.files(READS).filter_map(|file| self.source_of(file));
+            let read: Vec<&str> = read.collect();
+            let words = || script.arguments.iter().map(String::as_str);
+            // Of several such sources, the others may be inputs that it did not get to.
+            let last = words().flat_map(|word| self.sources.named(word)).last();
+            let is_target = |path: &&str| {
+                !read.contains(path)
+                    && !self.made.contains(file_name(path))
+                    && self.is_stale(path, |_| false)
+            };
+            if let Some(target) = last.filter(is_target) {
+                self.note(target, words());
+            }
+        }
+    }
+
+    fn in_line(&mut self, commands: Vec<Command>, is_meant: impl Fn(&str, &str) -> bool) {
         let mut inputs: Vec<String> = Vec::new();
-        for command in script::commands(line).into_iter().filter(Command::is_work) {
+        for command in commands.into_iter().filter(Command::is_work) {
             inputs.extend(command.words);
             for output in &command.outputs {
-                let is_target =
-                    |source: &&str| is_meant(output, source) && self.is_stale(source, |_| false);
+                let is_target = |source: &&str| {
+                    is_meant(output, source)
+                        && !self.made.contains(file_name(source))
+                        && self.is_stale(source, |_| false)
+                };
                 let target = self.sources.named(output).find(is_target);
                 // To rewrite a file in place is not to generate it.
                 let is_input = |target: &&str| {

@@ -15,6 +15,8 @@ pub const INPUTS: &str = "$^";
 /// Suffix rules and static pattern rules are given as pattern rules.
 pub struct Rule {
     pub targets: Vec<String>,
+    /// Whether its pattern holds only for targets that it lists.
+    pub is_static: bool,
     prerequisites: String,
     /// Not expanded, since few are ever looked at.
     recipe: Vec<String>,
@@ -30,6 +32,10 @@ pub struct Makefile {
 }
 
 impl Rule {
+    pub fn has_recipe(&self) -> bool {
+        self.recipe.iter().any(|line| !line.trim().is_empty())
+    }
+
     pub fn prerequisites(&self) -> impl Iterator<Item = &str> {
         self.prerequisites.split_whitespace()
     }
@@ -62,20 +68,31 @@ impl Makefile {
     }
 
     fn read_text(&mut self, text: &str) {
-        let (mut is_in_rule, mut is_in_define) = (false, false);
-        for line in text
-            .replace(['\r', '\u{feff}'], "")
-            .replace("\\\n", " ")
-            .lines()
-        {
+        let text = script::join_lines(text);
+        let mut is_in_rule = false;
+        let mut defined: Option<(&str, Vec<&str>)> = None;
+        for line in text.lines() {
             let first = line.split_whitespace().next().unwrap_or("#");
             let rule = self
                 .rules
                 .last_mut()
                 .filter(|_| is_in_rule && line.starts_with('\t'));
             match (first, rule) {
-                ("define" | "endef", None) => is_in_define = first == "define",
-                _ if is_in_define || first.starts_with('#') => {}
+                ("define", None) => {
+                    defined = line
+                        .split_whitespace()
+                        .nth(1)
+                        .map(|name| (name, Vec::new()))
+                }
+                ("endef", _) => {
+                    if let Some((name, lines)) = defined.take() {
+                        self.assign(name, &self.expand(&lines.join(";")));
+                    }
+                }
+                _ if first.starts_with('#') => {}
+                _ if defined.is_some() => {
+                    defined.iter_mut().for_each(|(_, lines)| lines.push(line))
+                }
                 (_, Some(rule)) => rule.recipe.push(line.to_owned()),
                 ("ifdef" | "ifndef" | "ifeq" | "ifneq", _) => self.depth += 1,
                 ("endif", _) => self.depth = self.depth.saturating_sub(1),
@@ -90,6 +107,8 @@ impl Makefile {
         let (head, command) = line.split_once(';').unwrap_or((line, ""));
         let head = self.expand(head);
         if let Some((name, value)) = head.split_once('=') {
+            let rest = self.expand(command);
+            let value = [value, &rest].join(if line.contains(';') { ";" } else { "" });
             self.assign(name.trim(), value.trim());
             return false;
         }
@@ -105,6 +124,7 @@ impl Makefile {
         };
         self.rules.push(Rule {
             targets: targets.split_whitespace().map(str::to_owned).collect(),
+            is_static: head.matches(':').count() == 2 && !head.contains("::"),
             prerequisites,
             recipe: vec![command.to_owned()],
         });
@@ -225,6 +245,8 @@ mod tests {
             ("\u{feff}a.c:: x ; gen", "a.c: x"),
             ("$(ALL): %.c: %.md\n\tgen", "%.c: %.md"),
             (".md.c:\n\tgen", "%.c: %.md"),
+            ("Q = @echo GEN $@;\na.c:\n\t$(Q)gen", "a.c: "),
+            ("define R\n\techo\n\t@gen\nendef\na.c:\n\t$R", "a.c: "),
             ("./a.c:\nifdef V\n\tgen\nendif", "./a.c: "),
             (
                 "B=$(D)/\nX := x.y\nX += ${Y}\n$Bä.c: $(X:.y=.z)\n\tgen",
@@ -250,6 +272,7 @@ mod tests {
         for text in [
             "a.h: b.h\nX = 1\n\tY = 2",
             "a.h: b.h\n\t@# gen\n\t$(Q)touch $@",
+            "define R\n\techo\n\t@touch a.c\nendef\na.c:\n\t$R",
             "define R\na.c: x\n\tgen\nendef",
             "$\n$(\n:\n=\nendif\n\t$é",
         ] {

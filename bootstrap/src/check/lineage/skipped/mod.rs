@@ -5,12 +5,13 @@ mod makefile;
 mod namesakes;
 mod rules;
 mod script;
+mod work;
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use super::flows::{Node, Nodes, files_among};
 use super::graph::Process;
-use super::names::Program;
+use super::names::{Program, file_name};
 use super::prerequisites::Prerequisites;
 use super::roles::Role;
 use super::survey::{READS, Survey};
@@ -23,6 +24,8 @@ pub struct Skipped<'a> {
     pub targets: BTreeMap<&'a str, Option<&'a str>>,
     /// The sources that nothing read, since an old stamp said that the work on them was done.
     pub behind_stamps: BTreeSet<&'a str>,
+    /// The names of unread sources that `make` asked about only for the sake of rules that make no source.
+    pub bystanders: HashSet<&'a str>,
 }
 
 struct Search<'a, 'b> {
@@ -30,7 +33,9 @@ struct Search<'a, 'b> {
     prerequisites: &'b Prerequisites<'a>,
     ingredients: &'b Nodes,
     /// The sources among the ingredients, each with the processes that read it to no effect.
-    kept: HashMap<&'a str, Vec<usize>>,
+    ingredient_readers: HashMap<&'a str, Vec<usize>>,
+    /// The names of the new files. A command that ran has left one, in whichever folder.
+    made: HashSet<&'a str>,
     sources: Namesakes<'a, &'a str>,
     found: Skipped<'a>,
 }
@@ -53,17 +58,21 @@ pub fn find<'a>(
                 .and_modify(|readers| readers.push(reader));
         }
     }
+    let files = survey.graph.files.iter().enumerate();
+    let made = files.filter(|(id, file)| !file.is_input && source_of(*id).is_none());
     let sources = survey.subject.sources.iter();
     let mut search = Search {
         survey,
         prerequisites,
         ingredients,
-        kept,
+        ingredient_readers: kept,
+        made: made.map(|(_, file)| file.name()).collect(),
         sources: Namesakes::of(sources.map(|(path, _)| (&**path, &**path))),
         found: Skipped::default(),
     };
     search.in_makefiles();
     search.in_scripts();
+    search.in_failed_generators();
     search.found
 }
 
@@ -88,15 +97,18 @@ impl<'a> Search<'a, '_> {
         let compares = |reader: &usize| {
             let process = &graph.processes[*reader];
             let given: Vec<usize> = process.files(&[Use::Given]).collect();
+            let mut arguments = process.arguments.iter().skip(1);
+            let script = arguments.find(|word| !word.starts_with('-'));
             match (roles[*reader], process.program) {
-                (_, Program::Interpreter | Program::Shell) => given
-                    .first()
-                    .is_some_and(|script| is_generator(graph.files[*script].name())),
+                _ if process.has_failed => false,
+                (_, Program::Interpreter | Program::Shell) => {
+                    script.is_some_and(|word| is_generator(file_name(word)))
+                }
                 (Role::Helper, _) => is_generator(&process.name),
                 _ => given.len() == 2 && given.iter().any(|file| self.is_new(*file)),
             }
         };
-        let readers = self.kept.get(source);
+        let readers = self.ingredient_readers.get(source);
         readers.is_some_and(|readers| !readers.iter().any(compares))
     }
 

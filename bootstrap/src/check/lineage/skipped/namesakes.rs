@@ -1,33 +1,35 @@
 //! Finds files by the words of a script, which may hold variables, and be relative to any folder.
 
-use std::collections::HashMap;
-
-use crate::check::lineage::names::file_name;
+use std::collections::BTreeMap;
 
 pub struct Namesakes<'a, T> {
-    by_name: HashMap<&'a str, Vec<(&'a str, T)>>,
+    /// By the parts of each path, from the last to the first.
+    by_ending: BTreeMap<Vec<&'a str>, Vec<T>>,
 }
 
 impl<'a, T: Copy> Namesakes<'a, T> {
     /// Each path comes with what is to be found for it.
     pub fn of(files: impl Iterator<Item = (&'a str, T)>) -> Self {
-        let mut by_name: HashMap<&str, Vec<_>> = HashMap::new();
-        for file in files {
-            by_name.entry(file_name(file.0)).or_default().push(file);
+        let mut by_ending: BTreeMap<_, Vec<T>> = BTreeMap::new();
+        for (path, value) in files {
+            by_ending
+                .entry(path.rsplit('/').collect())
+                .or_default()
+                .push(value);
         }
-        Namesakes { by_name }
+        Namesakes { by_ending }
     }
 
     /// Those whose path ends as `word` does, after its last `..` or variable.
-    pub fn named(&self, word: &str) -> impl Iterator<Item = T> {
-        let ends_alike = move |(path, _): &&(&str, T)| {
-            let parts = word.rsplit('/').filter(|part| !["", "."].contains(part));
-            let mut known = parts.take_while(|part| *part != ".." && !part.contains(['$', '@']));
-            let mut theirs = path.rsplit('/');
-            known.all(|part| theirs.next() == Some(part))
-        };
-        let namesakes = self.by_name.get(file_name(word)).into_iter().flatten();
-        namesakes.filter(ends_alike).map(|(_, value)| *value)
+    pub fn named<'w>(&'w self, word: &'w str) -> impl Iterator<Item = T> {
+        let parts = word.rsplit('/').filter(|part| !["", "."].contains(part));
+        let known = parts.take_while(|part| *part != ".." && !part.contains(['$', '@']));
+        let known: Vec<&str> = known.collect();
+        let by_ending: &BTreeMap<Vec<&'w str>, Vec<T>> = &self.by_ending;
+        let from = by_ending.range(known.clone()..);
+        let found =
+            from.take_while(move |(parts, _)| !known.is_empty() && parts.starts_with(&known));
+        found.flat_map(|(_, values)| values).copied()
     }
 }
 

@@ -3,8 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use super::Search;
-use super::makefile::{self, INPUTS, Makefile, Rule, TARGET, UNKNOWN};
+use super::makefile::{self, Makefile, Rule, UNKNOWN};
 use super::namesakes::{Namesakes, join};
+use super::work::Work;
 use crate::check::lineage::flows::files_among;
 use crate::check::lineage::graph::{Place, Process};
 use crate::check::lineage::names::{self, Program, extension, file_name};
@@ -24,10 +25,17 @@ struct Asked<'a> {
 struct Runs<'a> {
     makefile: Makefile,
     asked: Namesakes<'a, Asked<'a>>,
-    /// The names of the files that it asked about, and that nothing read.
-    unread: BTreeSet<&'a str>,
-    /// Those of them on which an ingredient of the stage depends.
-    needed: HashSet<String>,
+    /// The names of the files that it asked about.
+    names: BTreeSet<&'a str>,
+    /// Of those that nothing read, the ones on which an ingredient of the stage depends.
+    stamps: HashSet<String>,
+}
+
+impl Runs<'_> {
+    fn may_be_source(&self, rule: &Rule, target: &str) -> bool {
+        let is_unknown = rule.has_recipe() && file_name(target).contains(UNKNOWN);
+        is_unknown || self.asked.named(target).next().is_some()
+    }
 }
 
 impl<'a> Search<'a, '_> {
@@ -67,39 +75,55 @@ impl<'a> Search<'a, '_> {
             .map(|file| graph.files[file].name())
             .collect();
 
+        let passed_over = self.prerequisites.passed_over.iter();
+        let unread: HashSet<&str> = passed_over.map(|path| file_name(path)).collect();
+        let mut suspects = HashSet::new();
         for (makefiles, asked) in by_makefiles {
             let texts = makefiles.iter().map(|path| survey.subject.text_of(path));
             let makefile = Makefile::read(&Vec::from_iter(texts.chain([of_cmake.clone()])));
-            let runs = self.runs(makefile, &asked, &parts);
+            let runs = self.runs(makefile, &asked, &parts, &unread);
             for rule in &runs.makefile.rules {
-                rule.targets
+                for target in &rule.targets {
+                    self.in_rule(&runs, rule, target);
+                }
+                let names = rule.prerequisites().map(file_name);
+                let names = names.filter_map(|name| unread.get(name).copied());
+                match rule
+                    .targets
                     .iter()
-                    .for_each(|target| self.in_rule(&runs, rule, target));
+                    .any(|word| runs.may_be_source(rule, word))
+                {
+                    true => suspects.extend(names),
+                    false => self.found.bystanders.extend(names),
+                }
             }
         }
+        self.found
+            .bystanders
+            .retain(|name| !suspects.contains(name));
     }
 
-    /// `parts` are the names of the stage's ingredients.
-    fn runs(&self, makefile: Makefile, asked: &[Asked<'a>], parts: &HashSet<&str>) -> Runs<'a> {
+    /// `parts` are the names of the stage's ingredients, and `unread` those of the sources that were passed over.
+    fn runs(
+        &self,
+        makefile: Makefile,
+        asked: &[Asked<'a>],
+        parts: &HashSet<&str>,
+        unread: &HashSet<&str>,
+    ) -> Runs<'a> {
         let path = |asked: &Asked| self.survey.graph.files[asked.file].path.as_str();
-        let unread = asked.iter().filter(|asked| self.is_unread(asked));
-        let unread: BTreeSet<&str> = unread.map(|asked| file_name(path(asked))).collect();
-        let makes_part = |rule: &&Rule| {
-            rule.targets
-                .iter()
-                .any(|word| parts.contains(file_name(word)))
-        };
-        let needed = makefile
-            .rules
-            .iter()
-            .filter(makes_part)
-            .flat_map(Rule::prerequisites);
-        let needed = needed.map(file_name).filter(|name| unread.contains(name));
+        let is_part = |word: &String| parts.contains(file_name(word));
+        let rules = makefile.rules.iter();
+        let rules = rules.filter(|rule| rule.targets.iter().any(is_part));
+        let needed = rules.flat_map(Rule::prerequisites).map(file_name);
         Runs {
-            needed: needed.map(str::to_owned).collect(),
+            stamps: needed
+                .filter(|name| unread.contains(name))
+                .map(str::to_owned)
+                .collect(),
+            names: asked.iter().map(|asked| file_name(path(asked))).collect(),
             asked: Namesakes::of(asked.iter().map(|asked| (path(asked), *asked))),
             makefile,
-            unread,
         }
     }
 
@@ -107,16 +131,16 @@ impl<'a> Search<'a, '_> {
         self.prerequisites.passed_over.contains(asked.source)
     }
 
-    /// A pattern rule counts only for a prerequisite that nothing read, since `make` may not have chosen it.
     fn in_rule(&mut self, runs: &Runs<'a>, rule: &Rule, target: &str) {
         if !target.contains('%') {
             return self.in_instance(runs, rule, target, None);
         }
+        // A pattern holds only where its prerequisite exists.
         let pattern = rule
             .prerequisites()
             .find_map(|word| file_name(word).split_once('%'));
         let Some((start, end)) = pattern else { return };
-        let names = runs.unread.iter();
+        let names = runs.names.iter();
         for stem in names.filter_map(|name| name.strip_prefix(start)?.strip_suffix(end)) {
             self.in_instance(runs, rule, &target.replacen('%', stem, 1), Some(stem));
         }
@@ -124,20 +148,20 @@ impl<'a> Search<'a, '_> {
 
     fn in_instance(&mut self, runs: &Runs<'a>, rule: &Rule, target: &str, stem: Option<&str>) {
         let graph = self.survey.graph;
-        let is_here = |old: &Asked| {
+        let is_at_target = |old: &Asked| {
             let path = join(&folder_of(&graph.processes[old.make]), target);
             path == graph.files[old.file].spelt()
         };
         let namesakes = runs.asked.named(target);
-        let Some(old) = namesakes.min_by_key(|old| (!is_here(old), old.source.len())) else {
+        let Some(old) = namesakes.min_by_key(|old| (!is_at_target(old), old.source.len())) else {
             return;
         };
-        let is_stamp = self.is_unread(&old) && runs.needed.contains(file_name(target));
-        if !is_stamp && !self.kept.contains_key(old.source) {
+        let is_stamp = self.is_unread(&old) && runs.stamps.contains(file_name(target));
+        if !is_stamp && !self.ingredient_readers.contains_key(old.source) {
             return;
         }
         let work = Work::new(&runs.makefile, rule, target, stem.unwrap_or_default());
-        if work.words.is_empty() || work.is_of_autoconf() {
+        if work.is_harmless() {
             return;
         }
         let asked = work.inputs.iter().flat_map(|word| runs.asked.named(word));
@@ -149,65 +173,24 @@ impl<'a> Search<'a, '_> {
             return self.found.behind_stamps.extend(unread);
         }
         let is_source = |word: &str| self.sources.named(word).next().is_some();
+        let was_asked = |word: &str| runs.asked.named(word).next().is_some();
+        let inputs = || work.inputs.iter().map(String::as_str);
+        // Where the rule's folder is unknown, it may mean another file of that name.
+        let is_meant = match stem {
+            Some(_) => is_at_target(&old) && !rule.is_static,
+            None => {
+                is_at_target(&old)
+                    || (inputs().any(was_asked) && !self.made.contains(file_name(target)))
+            }
+        };
         // A rule in a conditional may not hold, and then `make` does not ask about its prerequisites.
-        let holds = |word: &String| !is_source(word) || runs.asked.named(word).next().is_some();
-        let is_sure = !unread.is_empty()
-            || (stem.is_none()
-                && is_here(&old)
-                && work.inputs.iter().all(holds)
-                && work.generates(is_source));
+        let is_in_force = inputs().all(|word| !is_source(word) || was_asked(word));
+        let was_skipped =
+            !unread.is_empty() || (is_meant && is_in_force && work.generates(is_source));
         let is_generator = |name: &str| work.all_words().any(|word| file_name(word) == name);
-        if is_sure && self.is_stale(old.source, is_generator) {
+        if was_skipped && self.is_stale(old.source, is_generator) {
             self.note(old.source, work.all_words());
         }
-    }
-}
-
-/// What a rule would do for one of its targets.
-struct Work<'a> {
-    target: &'a str,
-    inputs: Vec<String>,
-    /// Of the commands that can make something.
-    words: Vec<String>,
-}
-
-impl<'a> Work<'a> {
-    fn new(makefile: &Makefile, rule: &Rule, target: &'a str, stem: &str) -> Work<'a> {
-        let inputs = rule.prerequisites().map(|word| word.replacen('%', stem, 1));
-        let mut work = Work {
-            target,
-            inputs: inputs.collect(),
-            words: Vec::new(),
-        };
-        for command in makefile.recipe(rule) {
-            if command.is_work() || command.outputs.iter().any(|word| work.is_target(word)) {
-                work.words.extend([command.words, command.outputs].concat());
-            }
-        }
-        work
-    }
-
-    fn all_words(&self) -> impl Iterator<Item = &str> {
-        self.inputs.iter().chain(&self.words).map(String::as_str)
-    }
-
-    fn is_target(&self, word: &str) -> bool {
-        word.contains(TARGET) || file_name(word) == file_name(self.target)
-    }
-
-    /// Whether it makes the target out of other files, and does not just fetch it or note a version.
-    fn generates(&self, is_source: impl Fn(&str) -> bool) -> bool {
-        let has_inputs = self.inputs.iter().any(|word| word != UNKNOWN);
-        self.words.iter().any(|word| match self.is_target(word) {
-            true => has_inputs,
-            false => word.contains(INPUTS) || is_source(word),
-        })
-    }
-
-    /// Such as `config.h.in`, which a tarball ships so that its users need no Autoconf.
-    fn is_of_autoconf(&self) -> bool {
-        let mut inputs = self.inputs.iter();
-        self.target.ends_with("in") && inputs.any(|word| names::is_input_of_autotools(word))
     }
 }
 

@@ -11,7 +11,7 @@ const KEYWORDS: [&str; 8] = ["!", "{", "}", "do", "elif", "else", "if", "then"];
 pub struct Command {
     /// The program, and its other arguments.
     pub words: Vec<String>,
-    /// The files that it replaces, with `>` or `-o`.
+    /// The files that it replaces, with `>`, `-o` or `mv`.
     pub outputs: Vec<String>,
 }
 
@@ -30,6 +30,11 @@ struct Splitter {
     command: Command,
     word: String,
     slot: Slot,
+}
+
+/// Joins each line that ends in a backslash to the next.
+pub fn join_lines(text: &str) -> String {
+    text.replace(['\r', '\u{feff}'], "").replace("\\\n", " ")
 }
 
 pub fn commands(line: &str) -> Vec<Command> {
@@ -58,11 +63,15 @@ pub fn commands(line: &str) -> Vec<Command> {
 }
 
 impl Command {
+    pub fn runs(&self, program: &str) -> bool {
+        self.words.first().is_some_and(|first| first == program)
+    }
+
     /// Whether its program can turn one file into another.
     pub fn is_work(&self) -> bool {
-        // A makefile may put a variable that holds `@` before the program.
+        // A makefile may put `@`, or a variable that holds it, before the program.
         let program = self.words.first();
-        program.is_some_and(|word| !names::is_idle(word.trim_start_matches('$')))
+        program.is_some_and(|word| !names::is_idle(word.trim_start_matches(['$', '@'])))
     }
 }
 
@@ -83,7 +92,11 @@ impl Splitter {
 
     fn end_command(&mut self) {
         self.end_word();
-        self.commands.push(mem::take(&mut self.command));
+        let mut command = mem::take(&mut self.command);
+        if command.runs("mv") {
+            command.outputs.extend(command.words.pop());
+        }
+        self.commands.push(command);
     }
 }
 
@@ -94,7 +107,7 @@ mod tests {
     #[test]
     fn only_what_a_command_replaces_is_an_output() {
         for (line, outputs) in [
-            ("./gen>a.c", "a.c"),
+            ("./gen>t && mv t a.c", "t,a.c"),
             (
                 r#"if x; then { cc -o "$d"/a b; } 2>&1 > 'b c'; fi"#,
                 "$d/a,b c",
