@@ -124,7 +124,9 @@ impl Project {
 fn state_of(root: &Path) -> PathBuf {
     let state = root.join(STATE_FOLDER);
     let device = |path: &Path| fs::metadata(path).ok().map(|folder| folder.dev());
-    let is_elsewhere = state.is_symlink() || device(&state) != device(root);
+    // One that is missing is no mount, though another run may be creating it just now.
+    let is_mount = device(&state).is_some_and(|own| Some(own) != device(root));
+    let is_elsewhere = state.is_symlink() || is_mount;
     match is_elsewhere && !is_free_for_state(&state) {
         true => state_in(&state, root),
         false => state,
