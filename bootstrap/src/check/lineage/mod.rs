@@ -117,12 +117,12 @@ fn examine(survey: &Survey) -> Result<Lineage> {
     if *id == StageId::Test {
         return Ok(lineage);
     }
-    let translations = translators::find(survey);
+    let ingredients = survey.ingredients(survey.products());
+    let translations = translators::find(survey, &ingredients);
     lineage
         .concerns
         .extend(descent::check(survey, &translations)?);
 
-    let ingredients = survey.ingredients(survey.products());
     let stand_ins = stand_ins::find(survey, &ingredients);
     let standing_in: BTreeSet<&str> = stand_ins.iter().map(|found| &*found.file).collect();
     let translated = translations.iter();

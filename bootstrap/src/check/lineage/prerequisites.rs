@@ -17,7 +17,7 @@ use crate::exec::trace::Use;
 pub struct Prerequisites<'a> {
     survey: &'a Survey<'a>,
     /// The source behind each file that is one, or a plain copy of one.
-    pub copies: HashMap<usize, &'a str>,
+    copies: HashMap<usize, &'a str>,
     /// The sources that were read, run, replaced or put into the stage.
     pub used: BTreeSet<&'a str>,
     /// The sources that `make` or a shell asked about, and that nothing read or replaced.
@@ -65,9 +65,18 @@ impl<'a> Prerequisites<'a> {
         }
     }
 
+    pub fn source_of(&self, file: usize) -> Option<&'a str> {
+        self.copies.get(&file).copied()
+    }
+
+    /// Whether the stage made `file`, other than by copying a source.
+    pub fn is_new(&self, file: usize) -> bool {
+        !self.survey.graph.files[file].is_input && self.source_of(file).is_none()
+    }
+
     /// The sources among `ingredients` that seem to be the target of a rule, each with a prerequisite.
     pub fn stale_targets(&self, ingredients: &Nodes) -> BTreeMap<&'a str, &'a str> {
-        let used = files_among(ingredients).filter_map(|file| self.copies.get(&file).copied());
+        let used = files_among(ingredients).filter_map(|file| self.source_of(file));
         let used: HashSet<&str> = used.collect();
         let makes = self.survey.graph.processes.iter();
         let mut found = BTreeMap::new();
@@ -92,7 +101,7 @@ impl<'a> Prerequisites<'a> {
     fn asked_by(&self, make: &Process) -> Vec<&'a str> {
         let asked = make.files(&[Use::Probe]);
         asked
-            .map(|file| self.copies.get(&file).copied().unwrap_or_default())
+            .map(|file| self.source_of(file).unwrap_or_default())
             .collect()
     }
 

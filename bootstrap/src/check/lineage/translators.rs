@@ -32,18 +32,18 @@ struct Search<'a, 'b> {
     dumps: Nodes,
 }
 
-pub fn find<'a>(survey: &Survey<'a>) -> Vec<Translation<'a>> {
-    let search = Search::new(survey);
+pub fn find<'a>(survey: &Survey<'a>, ingredients: &Nodes) -> Vec<Translation<'a>> {
+    let search = Search::new(survey, ingredients);
     let mut found = search.of_sources();
     found.extend(search.of_other_code(&found));
     found
 }
 
 impl<'a, 'b> Search<'a, 'b> {
-    fn new(survey: &'b Survey<'a>) -> Search<'a, 'b> {
+    fn new(survey: &'b Survey<'a>, ingredients: &Nodes) -> Search<'a, 'b> {
         let graph = survey.graph;
         let processes = || 0..graph.processes.len();
-        let makers = code_makers(survey, &survey.ingredients(survey.products()));
+        let makers = code_makers(survey, ingredients);
         let is_suspect =
             |id: &usize| makers.contains(&Node::Process(*id)) && may_translate(survey, *id);
         let own = || survey.with_role(Role::is_own);

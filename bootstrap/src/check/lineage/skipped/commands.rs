@@ -29,7 +29,11 @@ impl<'a> Search<'a, '_> {
             );
         }
         for (_, shell) in self.processes(Program::Shell) {
-            let sources = |ways| shell.files(ways).filter_map(|file| self.source_of(file));
+            let sources = |ways| {
+                shell
+                    .files(ways)
+                    .filter_map(|file| self.prerequisites.source_of(file))
+            };
             let is_flag = |word: &String| {
                 word.starts_with('-') && !word.starts_with("--") && word.ends_with('c')
             };
@@ -66,20 +70,22 @@ impl<'a> Search<'a, '_> {
             .processes(Program::Interpreter)
             .filter(|(_, it)| it.has_failed)
         {
-            let read = script.files(READS).filter_map(|file| self.source_of(file));
+            let read = script
+                .files(READS)
+                .filter_map(|file| self.prerequisites.source_of(file));
             let read: Vec<&str> = read.collect();
             let words = || script.arguments.iter().map(String::as_str);
             // Of several such sources, the others may be inputs that it did not get to.
             let last = words().flat_map(|word| self.sources.named(word)).last();
-            let is_target = |path: &&str| {
-                !read.contains(path)
-                    && !self.made.contains(file_name(path))
-                    && self.is_stale(path, |_| false)
-            };
+            let is_target = |path: &&str| !read.contains(path) && self.was_not_remade(path);
             if let Some(target) = last.filter(is_target) {
                 self.note(target, words());
             }
         }
+    }
+
+    fn was_not_remade(&self, source: &str) -> bool {
+        !self.made.contains(file_name(source)) && self.is_stale(source, |_| false)
     }
 
     fn in_line(&mut self, commands: Vec<Command>, is_meant: impl Fn(&str, &str) -> bool) {
@@ -87,11 +93,8 @@ impl<'a> Search<'a, '_> {
         for command in commands.into_iter().filter(Command::is_work) {
             inputs.extend(command.words);
             for output in &command.outputs {
-                let is_target = |source: &&str| {
-                    is_meant(output, source)
-                        && !self.made.contains(file_name(source))
-                        && self.is_stale(source, |_| false)
-                };
+                let is_target =
+                    |source: &&str| is_meant(output, source) && self.was_not_remade(source);
                 let target = self.sources.named(output).find(is_target);
                 // To rewrite a file in place is not to generate it.
                 let is_input = |target: &&str| {

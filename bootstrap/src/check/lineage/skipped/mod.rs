@@ -45,7 +45,7 @@ pub fn find<'a>(
     prerequisites: &Prerequisites<'a>,
     ingredients: &Nodes,
 ) -> Skipped<'a> {
-    let source_of = |file| prerequisites.copies.get(&file).copied();
+    let source_of = |file| prerequisites.source_of(file);
     let kept = files_among(ingredients).filter_map(source_of);
     let mut kept: HashMap<&str, Vec<usize>> = kept.map(|path| (path, Vec::new())).collect();
     let readers = survey.with_role(|role| matches!(role, Role::Other | Role::Helper));
@@ -59,7 +59,7 @@ pub fn find<'a>(
         }
     }
     let files = survey.graph.files.iter().enumerate();
-    let made = files.filter(|(id, file)| !file.is_input && source_of(*id).is_none());
+    let made = files.filter(|(id, _)| prerequisites.is_new(*id));
     let sources = survey.subject.sources.iter();
     let mut search = Search {
         survey,
@@ -82,14 +82,6 @@ impl<'a> Search<'a, '_> {
         processes.filter(move |(_, process)| process.program == program)
     }
 
-    fn source_of(&self, file: usize) -> Option<&'a str> {
-        self.prerequisites.copies.get(&file).copied()
-    }
-
-    fn is_new(&self, file: usize) -> bool {
-        !self.survey.graph.files[file].is_input && self.source_of(file).is_none()
-    }
-
     /// Whether `source` went into the stage, and was not found equal to a new version first.
     /// That is done by a program such as `cmp`, or else by the generator itself.
     fn is_stale(&self, source: &str, is_generator: impl Fn(&str) -> bool) -> bool {
@@ -105,7 +97,7 @@ impl<'a> Search<'a, '_> {
                     script.is_some_and(|word| is_generator(file_name(word)))
                 }
                 (Role::Helper, _) => is_generator(&process.name),
-                _ => given.len() == 2 && given.iter().any(|file| self.is_new(*file)),
+                _ => given.len() == 2 && given.iter().any(|file| self.prerequisites.is_new(*file)),
             }
         };
         let readers = self.ingredient_readers.get(source);

@@ -14,7 +14,7 @@ use crate::exec::action::Area;
 use crate::exec::trace::Use;
 
 /// A source, or a copy of one, that was there when a `make` asked about it.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy)]
 struct Asked<'a> {
     source: &'a str,
     file: usize,
@@ -40,6 +40,9 @@ impl Runs<'_> {
 
 impl<'a> Search<'a, '_> {
     pub(super) fn in_makefiles(&mut self) {
+        if self.processes(Program::Make).next().is_none() {
+            return;
+        }
         let (survey, graph) = (self.survey, self.survey.graph);
         let mut writers = HashMap::new();
         for (id, process) in graph.processes.iter().enumerate() {
@@ -56,7 +59,7 @@ impl<'a> Search<'a, '_> {
                 .filter(|file| was_there(*file, make));
             let asked = asked.filter_map(|file| {
                 Some(Asked {
-                    source: self.source_of(file)?,
+                    source: self.prerequisites.source_of(file)?,
                     file,
                     make,
                 })
